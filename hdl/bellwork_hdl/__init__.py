@@ -1,0 +1,1 @@
+"""Gateware: design descriptions, the learning core, its link and its boards."""

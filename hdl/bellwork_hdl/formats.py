@@ -1,0 +1,89 @@
+"""Every number format in the learner, derived from a few word lengths."""
+
+import math
+from dataclasses import dataclass
+
+from .fixed import Format
+
+MAX_STEP = 1.9
+"""The rule is stable below 2; the rest is margin for the rounding of the normaliser."""
+
+GEARS = 3
+GEAR_SHIFT = 5
+"""A gain is a mantissa in one of `GEARS` ranges, each `GEAR_SHIFT` bits below the last."""
+
+
+@dataclass(frozen=True)
+class Formats:
+    """`energy_range` bounds φ·φ: below its low end, the normaliser uses that end instead."""
+
+    data_width: int
+    weight_width: int
+    weight_headroom: int
+    energy_range: tuple[float, float]
+
+    @property
+    def data(self) -> Format:
+        """Inputs and targets, in [-1, 1)."""
+        return Format(self.data_width, self.data_width - 1)
+
+    @property
+    def feature(self) -> Format:
+        """Features, in [-1, 1]."""
+        return Format(self.data_width + 1, self.data_width - 1)
+
+    @property
+    def error(self) -> Format:
+        """Errors and predictions: data with two bits of headroom."""
+        return Format(self.data_width + 2, self.data_width - 1)
+
+    @property
+    def operand_width(self) -> int:
+        """The width of a multiplier's signed ports."""
+        return max(self.error.width, 16)
+
+    @property
+    def sum_fraction(self) -> int:
+        """Products are cut to this many fraction bits before they are summed."""
+        return self.data.fraction + 6
+
+    @property
+    def weight(self) -> Format:
+        return Format(self.weight_width, self.weight_width - 1 - self.weight_headroom)
+
+    @property
+    def tap(self) -> Format:
+        """The top bits of a weight, which are all that a multiplier sees of it."""
+        width = min(self.operand_width, self.weight_width)
+        return Format(width, width - 1 - self.weight_headroom)
+
+    @property
+    def step(self) -> Format:
+        """The normalised step, in [0, 2)."""
+        return Format(self.operand_width - 1, self.operand_width - 2, signed=False)
+
+    @property
+    def overlap(self) -> Format:
+        """The inner product of two feature vectors."""
+        return Format.covering(self.energy_range[1] * 1.01, self.operand_width)
+
+    @property
+    def reciprocal(self) -> Format:
+        """1 / φ·φ."""
+        return Format.covering(1 / self.energy_range[0], self.operand_width - 1, signed=False)
+
+    @property
+    def gain(self) -> Format:
+        """μ = step / φ·φ, and its mantissa in any gear."""
+        return Format(self.operand_width - 1, self.reciprocal.fraction - 1, signed=False)
+
+    @property
+    def direction(self) -> Format:
+        """The mantissa of μ times a feature."""
+        return Format(self.operand_width, self.gain.fraction)
+
+    @property
+    def coupling(self) -> Format:
+        """μ φ(u)·φ(v), which the Cauchy-Schwarz inequality bounds."""
+        low, high = self.energy_range
+        return Format.covering(2.05 * math.sqrt(high / low), self.operand_width)

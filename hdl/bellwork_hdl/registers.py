@@ -1,0 +1,80 @@
+"""The register map of a core, and the bus that reaches it."""
+
+import enum
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from .fixed import Codes, Format
+
+WORD = Format(32, 0, signed=False)
+ADDRESS_WIDTH = 20
+WEIGHT_BASE = 1 << ADDRESS_WIDTH - 1
+"""Addresses count words. Registers start at zero and weights here."""
+
+REQUEST = data.StructLayout({"data": WORD.width, "address": ADDRESS_WIDTH, "write": 1})
+
+BUS = wiring.Signature(
+    {"request": Out(stream.Signature(REQUEST)), "response": In(stream.Signature(WORD.width))}
+)
+"""Every request gets one response: the word read, sign-extended, or zero for a write."""
+
+
+class Access(enum.Enum):
+    CONSTANT = "read-only"
+    SETTING = "read, write"
+    COUNTER = "read, write to clear"
+    COMMAND = "write"
+
+
+@dataclass(frozen=True)
+class Register:
+    """`count` consecutive words, each of which starts as the code `init`."""
+
+    name: str
+    access: Access
+    format: Format
+    doc: str
+    init: int = 0
+    count: int = 1
+
+
+class RegisterMap:
+    """Registers at consecutive addresses, in the order given."""
+
+    def __init__(self, registers: Iterable[Register]) -> None:
+        self._registers = {register.name: register for register in registers}
+        self._addresses = {}
+        self.word_count = 0
+        for register in self:
+            self._addresses[register.name] = self.word_count
+            self.word_count += register.count
+
+    def __iter__(self) -> Iterator[Register]:
+        return iter(self._registers.values())
+
+    def __getitem__(self, name: str) -> Register:
+        return self._registers[name]
+
+    def address(self, name: str) -> int:
+        return self._addresses[name]
+
+    def with_access(self, access: Access) -> list[Register]:
+        return [register for register in self if register.access is access]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The state of a core after power-on and after each reset, in codes.
+
+    `settings` gives every word of the registers it names; the others keep their defaults.
+    `weights` has the shape of `Design.weight_addresses`, and is all zero if left out.
+    """
+
+    settings: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    weights: Codes | None = None
+
+    def words(self, register: Register) -> tuple[int, ...]:
+        return tuple(self.settings.get(register.name, (register.init,) * register.count))

@@ -1,0 +1,1 @@
+"""Learn curves, surfaces and dynamical systems on an FPGA core."""

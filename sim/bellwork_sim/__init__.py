@@ -1,0 +1,1 @@
+"""References, bit-exact models, benches and the virtual board."""
