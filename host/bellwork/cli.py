@@ -1,0 +1,121 @@
+"""The command line: finds the subcommands, and reports their results and failures alike."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import re
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import Any, NoReturn
+
+from bellwork_hdl.errors import InputError, ToolError
+
+from . import commands
+from .commands.options import check_outputs
+from .output import is_standard_output
+
+FAILED, BAD_INPUT = 1, 2
+INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # As shells report SIGINT and SIGPIPE.
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+        # Before Python 3.13, argparse takes -1e-3 and -5:5 for unknown options.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+class ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # Slow enough to be felt in --help.
+
+        print(f"bellwork {version('bellwork')}")
+        parser.exit()
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="bellwork",
+        description="Learn curves, surfaces and dynamical systems on an FPGA core.",
+    )
+    parser.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        if hasattr(module, "run"):
+            doc = module.__doc__ or ""
+            command = subparsers.add_parser(found.name, help=doc.split("\n")[0], description=doc)
+            module.configure(command)
+            command.add_argument("--json", action="store_true", help="print one JSON object")
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    args = build_parser().parse_args(argv, argparse.Namespace(argv=["bellwork", *argv]))
+    try:
+        return _run(args)
+    except BrokenPipeError:
+        # Or Python would fail once more, when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except KeyboardInterrupt:
+        return _fail("interrupted", INTERRUPTED)
+    except InputError as error:
+        return _fail(error, BAD_INPUT)
+    except (ToolError, OSError) as error:
+        return _fail(error, FAILED)
+
+
+def _run(args: argparse.Namespace) -> int:
+    stdout_taken = any(map(is_standard_output, check_outputs(args)))
+    if stdout_taken and args.json:
+        raise InputError("--json needs standard output to itself: write the output to a file")
+    with redirect_stdout(sys.stderr if args.json else sys.stdout):
+        outcome: commands.Outcome = args.run(args)
+
+    import msgspec
+
+    facts = msgspec.to_builtins(dict(outcome.facts), enc_hook=_plain)
+    if args.json:
+        text = msgspec.json.encode(facts).decode()  # NaN and infinity become null.
+    else:
+        text = _list(facts) if outcome.summary is None else outcome.summary
+    print(text, file=sys.stderr if stdout_taken else sys.stdout, flush=True)
+    return outcome.status
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, complex):
+        return [value.real, value.imag]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
+
+
+def _list(facts: dict[str, Any]) -> str:
+    width = max(map(len, facts), default=0)
+    return "\n".join(f"{key.replace('_', ' '):{width}}  {_show(facts[key])}" for key in facts)
+
+
+def _show(value: Any) -> str:
+    match value:
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.6g}"
+        case list() | tuple():
+            return f"[{', '.join(map(_show, value))}]"
+        case dict():
+            return ", ".join(f"{key} {_show(item)}" for key, item in value.items())
+    return "none" if value is None else str(value)
+
+
+def _fail(message: object, status: int) -> int:
+    print(f"bellwork: {message}", file=sys.stderr)
+    return status

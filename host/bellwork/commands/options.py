@@ -1,0 +1,153 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bellwork_hdl.errors import InputError
+
+from ..output import check_writable, would_replace
+
+if TYPE_CHECKING:
+    from ..tables import ReadOptions, Table
+
+
+def add_input(parser: ArgumentParser, *flags: str, **settings: Any) -> None:
+    """Add an argument that names a file to read, which no output may then replace."""
+    _note(parser, "_inputs", parser.add_argument(*flags, **settings).dest)
+
+
+def add_output(
+    parser: ArgumentParser,
+    *flags: str,
+    folder: bool = False,
+    may_replace: str | None = None,
+    **settings: Any,
+) -> None:
+    """Add an option that names a `Path` to write, which is checked before the command runs.
+
+    Without flags it is the required `-o`, as `args.out`. `may_replace` is the `dest` of an
+    input that it is allowed to update.
+    """
+    if not flags:
+        flags, settings = ("-o", "--out"), {"required": True} | settings
+    action = parser.add_argument(*flags, type=Path, **settings)
+    _note(parser, "_outputs", (action.dest, folder, may_replace))
+
+
+def check_outputs(args: Namespace) -> list[Path]:
+    """The outputs given, once it is known that each can be written and destroys nothing."""
+    given = vars(args)
+    taken = {dest: Path(given[dest]) for dest in given.get("_inputs", ()) if given[dest]}
+    outputs = []
+    for dest, folder, may_replace in given.get("_outputs", ()):
+        if (path := given[dest]) is None:
+            continue
+        check_writable(path, folder=folder)
+        for other, other_path in taken.items():
+            if other != may_replace and not folder and would_replace(path, other_path):
+                role = "an input" if other in given.get("_inputs", ()) else "another output"
+                raise InputError(f"cannot write {path}: it is also {role} of this command")
+        taken[dest] = path
+        outputs.append(path)
+    return outputs
+
+
+def add_data(parser: ArgumentParser) -> None:
+    """Add DATA and the options that say how to read it, for `read_data` and `stream_data`."""
+    add_input(parser, "data", metavar="DATA", help="a data file, or - for standard input")
+    add = parser.add_argument_group("reading DATA").add_argument
+    add("--rows", type=_rows, default=slice(None), metavar="A:B", help="data rows A to B-1, from 0")
+
+
+def read_options(args: Namespace) -> ReadOptions:
+    from ..tables import ReadOptions
+
+    return ReadOptions(**{name: getattr(args, name) for name in ReadOptions._fields})
+
+
+def read_data(args: Namespace, columns: Sequence[str]) -> Table:
+    from ..tables import read_table
+
+    return read_table(args.data, columns, read_options(args))
+
+
+def stream_data(args: Namespace, columns: Sequence[str]) -> Iterator[Table]:
+    from ..tables import read_chunks
+
+    return read_chunks(args.data, columns, read_options(args))
+
+
+def add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        default="virtual",
+        help="virtual (the compiled gateware; the default), model (its bit-exact numpy model), "
+        "or a serial port",
+    )
+
+
+def add_design(parser: ArgumentParser) -> None:
+    add_input(
+        parser, "--design", help="learn on this design: a shipped name, a TOML file or a model"
+    )
+
+
+def add_range(parser: ArgumentParser) -> None:
+    """Add `--range`, for `ranges`."""
+    parser.add_argument(
+        "--range",
+        type=_range,
+        action="append",
+        default=[],
+        metavar="COL=LO:HI",
+        help="fix a column's range; repeat it for each column",
+    )
+
+
+def ranges(args: Namespace, table: Table) -> dict[str, tuple[float, float]]:
+    """The ranges given, by the names that their columns have in `table.names`."""
+    found: dict[str, tuple[float, float]] = {}
+    for column, limits in args.range:
+        if found.setdefault(table.name(column), limits) != limits:
+            raise InputError(f"--range is given twice for {column!r}")
+    return found
+
+
+def add_report(parser: ArgumentParser) -> None:
+    add_output(parser, "--report", metavar="FILE.html", help="write the plots, as one page")
+
+
+def finite(text: str) -> float:
+    """An argument's type: a number, but not NaN or infinity."""
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a finite number")
+
+
+def _rows(text: str) -> slice:
+    ends = text.split(":")
+    if len(ends) != 2 or not all(end.isdecimal() for end in ends if end):
+        raise ArgumentTypeError(f"expected A:B, counted from 0, such as 0:500 or 500:, not {text}")
+    return slice(*(int(end) if end else None for end in ends))
+
+
+def _range(text: str) -> tuple[str, tuple[float, float]]:
+    column, _, limits = text.rpartition("=")
+    if not column or limits.count(":") != 1:
+        raise ArgumentTypeError(f"expected COL=LO:HI, such as x=-1:1, not {text}")
+    low, high = map(finite, limits.split(":"))
+    if low >= high:
+        raise ArgumentTypeError(f"in {text}, the low end must be below the high end")
+    return column, (low, high)
+
+
+def _note(parser: ArgumentParser, name: str, entry: object) -> None:
+    parser.set_defaults(**{name: [*(parser.get_default(name) or ()), entry]})
