@@ -15,7 +15,9 @@ __all__ = ["Basis", "basis_from_dict", "basis_kinds"]
 
 @cache
 def basis_kinds() -> dict[str, type[Basis]]:
-    modules = [importlib.import_module(f".{m.name}", __name__) for m in pkgutil.iter_modules(__path__)]
+    modules = [
+        importlib.import_module(f".{m.name}", __name__) for m in pkgutil.iter_modules(__path__)
+    ]
     return {
         str(kind.__struct_config__.tag): kind
         for module in modules
@@ -27,5 +29,7 @@ def basis_kinds() -> dict[str, type[Basis]]:
 def basis_from_dict(table: Any) -> Basis:
     kind = table.get("kind") if isinstance(table, dict) else None
     if not isinstance(kind, str) or kind not in basis_kinds():
-        raise InputError(f"a design needs a [basis] whose kind is one of {', '.join(basis_kinds())}")
+        raise InputError(
+            f"a design needs a [basis] whose kind is one of {', '.join(basis_kinds())}"
+        )
     return msgspec.convert(table, basis_kinds()[kind])
