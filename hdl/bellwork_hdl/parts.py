@@ -1,0 +1,94 @@
+# amaranth: UnusedElaboratable=no
+"""Multipliers and memories in portable form. A family subclasses them to use its primitives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from amaranth.hdl import Module, Shape, Signal, signed
+from amaranth.lib import memory, wiring
+from amaranth.lib.wiring import In, Out
+from amaranth.utils import ceil_log2
+
+from .fixed import Codes
+
+
+class Multiplier(wiring.Component):
+    """`product = a * b`, signed, one clock later for each side that is registered."""
+
+    def __init__(
+        self, a_width: int, b_width: int, *, register_inputs: bool, register_output: bool
+    ) -> None:
+        self.register_inputs = register_inputs
+        self.register_output = register_output
+        super().__init__(
+            {
+                "a": In(signed(a_width)),
+                "b": In(signed(b_width)),
+                "product": Out(signed(a_width + b_width)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        a = Signal.like(self.a, reset_less=True)
+        b = Signal.like(self.b, reset_less=True)
+        product = Signal.like(self.product, reset_less=True)
+        m.d["sync" if self.register_inputs else "comb"] += [a.eq(self.a), b.eq(self.b)]
+        m.d["sync" if self.register_output else "comb"] += product.eq(a * b)
+        m.d.comb += self.product.eq(product)
+        return m
+
+
+class Rom(wiring.Component):
+    """`data = table[address]`, `LATENCY` clocks later."""
+
+    LATENCY = 2
+
+    def __init__(self, table: Codes, shape: Shape) -> None:
+        self.table = table
+        super().__init__({"address": In(ceil_log2(len(table))), "data": Out(shape)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.table = table = memory.Memory(
+            shape=self.data.shape(), depth=1 << len(self.address), init=self.table.tolist()
+        )
+        port = table.read_port()
+        data = Signal.like(self.data, reset_less=True)
+        m.d.comb += [port.addr.eq(self.address), self.data.eq(data)]
+        m.d.sync += data.eq(port.data)
+        return m
+
+
+class Ram(wiring.Component):
+    """One write port, and read ports that answer in the next clock and see that write."""
+
+    def __init__(self, shape: Shape, depth: int, *, read_ports: int) -> None:
+        self.depth = depth
+        ports = {"addr_width": ceil_log2(depth), "shape": shape}
+        super().__init__(
+            {
+                "write": In(memory.WritePort.Signature(**ports).flip()),
+                "read": In(memory.ReadPort.Signature(**ports).flip()).array(read_ports),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.cells = cells = memory.Memory(
+            shape=self.write.data.shape(), depth=self.depth, init=[]
+        )
+        write = cells.write_port()
+        wiring.connect(m, wiring.flipped(self.write), write)
+        for read in self.read:
+            wiring.connect(m, wiring.flipped(read), cells.read_port(transparent_for=[write]))
+        return m
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a core is built from. The choice changes neither its bits nor its timing in clocks."""
+
+    multiplier: type[Multiplier] = Multiplier
+    rom: type[Rom] = Rom
+    ram: type[Ram] = Ram
