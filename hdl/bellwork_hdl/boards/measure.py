@@ -1,0 +1,62 @@
+"""Routes a component on its own, to measure its clock and its size."""
+
+import shutil
+from pathlib import Path
+
+from amaranth import ClockDomain, Module, Signal, Value
+from amaranth.back import rtlil
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from .flow import ECP5, Report, place_and_route, synthesise
+
+REFERENCE_PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
+
+
+def route(
+    component: wiring.Component,
+    seed: int = 1,
+    target_mhz: float = 200,
+    directory: Path | None = None,
+) -> Report:
+    """Routes on an LFE5U-85F of speed 6, and copies nextpnr's log into `directory`.
+
+    Every port, reset included, gets a register, which the figures count. The design is placed out
+    of context: a wide core would run out of pins, and their places would bend the result.
+    """
+    netlist = synthesise(ECP5, rtlil.convert(_Registered(component), emit_src=False))
+    options = ["--out-of-context", "--freq", f"{target_mhz:g}", "--seed", str(seed)]
+    report = place_and_route(ECP5, netlist, REFERENCE_PART + options, {})
+    if directory:
+        directory.mkdir(parents=True, exist_ok=True)
+        shutil.copy(report.log, directory / f"nextpnr-seed-{seed}.log")
+    return report
+
+
+class _Registered(wiring.Component):
+    def __init__(self, inner: wiring.Component) -> None:
+        self._inner = inner
+        self._ports = {
+            "__".join(map(str, path)): (member.flow, Value.cast(value))
+            for path, member, value in inner.signature.flatten(inner)
+            if isinstance(Value.cast(value), Signal)
+        }
+        members = {f"port_{name}": flow(len(port)) for name, (flow, port) in self._ports.items()}
+        super().__init__({"clock": In(1), "reset": In(1), **members})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+
+        def registered(value: Value, name: str) -> Signal:
+            register = Signal(len(value), name=f"{name}_register", reset_less=True)
+            m.d.sync += register.eq(value)
+            return register
+
+        m.domains.sync = sync = ClockDomain()
+        m.d.comb += [sync.clk.eq(self.clock), sync.rst.eq(registered(self.reset, "reset"))]
+        m.submodules.dut = self._inner
+        for name, (flow, inside) in self._ports.items():
+            outside = getattr(self, f"port_{name}")
+            sink, source = (outside, inside) if flow is Out else (inside, outside)
+            m.d.comb += sink.eq(registered(source, name))
+        return m
