@@ -62,6 +62,17 @@ def add_data(parser: ArgumentParser) -> None:
     add_input(parser, "data", metavar="DATA", help="a data file, or - for standard input")
     add = parser.add_argument_group("reading DATA").add_argument
     add("--rows", type=_rows, default=slice(None), metavar="A:B", help="data rows A to B-1, from 0")
+    add("--separator", type=_separator, metavar="CHAR", help="between cells; also tab or space")
+    add("--decimal", choices=list(".,"), metavar="MARK", help="the decimal mark: . or ,")
+    add("--header-line", type=_line, metavar="N", help="the line of names, from 1; 0 for none")
+    add("--data-line", type=_line, metavar="N", help="the line of the first data row, from 1")
+    add("--encoding", type=_encoding, default="utf-8", help="of text, such as cp1252")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first)")
+    add(
+        "--samples",
+        choices=["rows", "columns", "elements"],
+        help="what a sample is in a 2-D array (default: whichever of rows and columns are more)",
+    )
 
 
 def read_options(args: Namespace) -> ReadOptions:
@@ -137,6 +148,27 @@ def _rows(text: str) -> slice:
     if len(ends) != 2 or not all(end.isdecimal() for end in ends if end):
         raise ArgumentTypeError(f"expected A:B, counted from 0, such as 0:500 or 500:, not {text}")
     return slice(*(int(end) if end else None for end in ends))
+
+
+def _separator(text: str) -> str:
+    separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(separator) != 1 or separator.isalnum() or separator in '."+-\r\n':
+        raise ArgumentTypeError(f"expected tab, space or one mark such as ';', not {text!r}")
+    return separator
+
+
+def _line(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a line's number, not {text!r}")
+    return int(text)
+
+
+def _encoding(text: str) -> str:
+    try:
+        b"0".decode(text, "replace")
+    except (LookupError, UnicodeError):
+        raise ArgumentTypeError(f"{text!r} is not a known encoding") from None
+    return text
 
 
 def _range(text: str) -> tuple[str, tuple[float, float]]:

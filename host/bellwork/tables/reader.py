@@ -1,39 +1,127 @@
-"""The one reader of data files."""
+"""The one reader of data files. The path `-` is standard input."""
 
+import codecs
+import io
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bellwork_hdl.errors import InputError
 
-from .table import ReadOptions, Table, find_column
+from .binary import MAX_BYTES, find_opener, library_errors
+from .table import MAX_ROWS, ReadOptions, Source, Table, find_column
+from .text import TextSource, decode_lines
 
 DEFAULTS = ReadOptions()
+_BLOCK = 1 << 18
 
 
 def read_table(path: str | Path, columns: Sequence[str], options: ReadOptions = DEFAULTS) -> Table:
-    """Read these columns of a file, or of standard input if `path` is `-`."""
-    try:
-        lines = (sys.stdin.read() if str(path) == "-" else Path(path).read_text()).splitlines()
-        lines = [line.replace(",", " ").replace('""', "_").replace('"', "") for line in lines]
-        start = 1 + max((n for n, line in enumerate(lines) if line.startswith("Data:")), default=0)
-        header = lines[start - 1].removeprefix("Data:").split()
-        indices = [find_column(header, column) for column in columns]
-        values = np.loadtxt(lines[start:], usecols=indices, ndmin=2)[options.rows]
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from None
-    return Table(header, dict(zip(indices, values.T, strict=True)), options.rows.start or 0)
+    """These columns of a file. A cell in them that is not a finite number is an `InputError`."""
+    with open_source(path, options, columns) as source:
+        extent = source.extent(find_column(source.header, columns[0]))
+        _require_length(len(range(extent or _count_lines(path, options.rows))[options.rows]))
+        pieces: list[Table] = []
+        for piece in _select(source, columns, options.rows):
+            pieces.append(piece)
+            _require_length(piece.first_row + len(piece) - pieces[0].first_row)
+    joined = {
+        index: np.concatenate([piece.columns.pop(index) for piece in pieces])
+        for index in list(pieces[0].columns)
+    }
+    return Table(source.header, joined, pieces[0].first_row)
 
 
 def read_chunks(
     path: str | Path, columns: Sequence[str], options: ReadOptions = DEFAULTS
 ) -> Iterator[Table]:
-    """The same rows in pieces, none of them empty."""
-    yield read_table(path, columns, options)
+    """The same rows in pieces, none empty, and with no limit on their number.
+
+    From a pipe, each row is given as soon as it has come. So are the rows before a bad cell.
+    """
+    with open_source(path, options, columns, eager=is_live(path)) as source:
+        yield from _select(source, columns, options.rows)
 
 
 def is_live(path: str | Path) -> bool:
     """Whether rows can be read only once, as they come, so that no range is known beforehand."""
-    return str(path) == "-" or (Path(path).exists() and not Path(path).is_file())
+    path = Path(path)
+    return str(path) == "-" or path.is_fifo() or path.is_char_device()
+
+
+@contextmanager
+def open_source(
+    path: str | Path, options: ReadOptions, wanted: Sequence[str] = (), eager: bool = False
+) -> Iterator[Source]:
+    """Errors within the block are given the file's name."""
+    piped = str(path) == "-"
+    name = "standard input" if piped else path
+    try:
+        with nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as file:
+            yield _open(file, options, wanted, eager)
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror or error}") from None
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _open(file: Any, options: ReadOptions, wanted: Sequence[str], eager: bool) -> Source:
+    blocks = iter(partial(file.read1, _BLOCK), b"")
+    start = next(blocks, b"")
+    if opener := find_opener(start):
+        if not file.seekable():
+            file = io.BytesIO(start + file.read(MAX_BYTES))
+        file.seek(0)
+        with library_errors():
+            return opener(file, options, wanted)
+    marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    lines = decode_lines(chain([start], blocks), "utf-16" if marked else options.encoding)
+    return TextSource(lines, options, wanted, eager)
+
+
+def _select(source: Source, columns: Sequence[str], rows: slice) -> Iterator[Table]:
+    indices = list(dict.fromkeys(find_column(source.header, column) for column in columns))
+    start, stop, _ = rows.indices(sys.maxsize)
+    if start >= stop:
+        raise InputError(f"--rows {start}:{stop} selects no rows")
+    seen = 0
+    for chunk in source.chunks(indices):
+        first = max(start - seen, 0)
+        parts = [column[first : stop - seen] for column in chunk.columns]
+        usable = np.array([np.isfinite(part) for part in parts])
+        good = len(parts[0]) if usable.all() else int(usable.all(axis=0).argmin())
+        if good:
+            selected = {index: part[:good] for index, part in zip(indices, parts, strict=True)}
+            yield Table(source.header, selected, seen + first)
+        if good < len(parts[0]):
+            row, index = first + good, indices[usable[:, good].argmin()]
+            raise InputError(f"row {seen + row} {chunk.fault(row, index)}")
+        seen += len(chunk.columns[0])
+        if seen >= stop:
+            return
+    if seen <= start:
+        raise InputError(f"it has {seen} data rows, and --rows starts at {start}")
+
+
+def _count_lines(path: str | Path, rows: slice) -> int:
+    """Far faster than parsing. Where the limit cannot be passed, or there is no file, it is 0."""
+    if is_live(path) or len(range(Path(path).stat().st_size // 2)[rows]) <= MAX_ROWS:
+        return 0
+    count = 0
+    with Path(path).open("rb") as file:
+        while len(range(count)[rows]) <= MAX_ROWS + _BLOCK and (block := file.read(_BLOCK)):
+            count += block.count(b"\n")
+    return max(0, count - _BLOCK)  # Not every line is a row: near the limit, parsing decides.
+
+
+def _require_length(rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(
+            f"it has more rows than the limit of {MAX_ROWS:,}; choose some with --rows"
+        )

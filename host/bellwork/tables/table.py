@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,54 @@ Column = NDArray[Any]
 """Of float64, or of datetime64 for time stamps."""
 
 
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 4096
+_PLACE = re.compile(r"@(\d{1,9})")
+
+
 class ReadOptions(NamedTuple):
+    """How to read a file. What is left out is worked out from the file.
+
+    rows: the data rows wanted, from 0.
+    separator: between cells; a space stands for any run of white space.
+    decimal: the decimal mark.
+    header_line: the line that holds the names, from 1; 0 if there is none.
+    data_line: the line of the first data row, from 1.
+    encoding: of text without a byte-order mark.
+    sheet: a workbook's sheet, by name.
+    samples: what a sample is in an array of several dimensions.
+    """
+
     rows: slice = slice(None)
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header_line: int | None = None
+    data_line: int | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    samples: Literal["rows", "columns", "elements"] | None = None
+
+
+class Chunk(NamedTuple):
+    """Some rows as a file has them, with NaN or NaT for each cell that cannot be used.
+
+    fault: says where such a cell is and what is wrong, from its row here and its column's index.
+    """
+
+    columns: list[Column]
+    fault: Callable[[int, int], str]
+
+
+class Source(Protocol):
+    """An open file of any format. `notes` tell the user how it was understood."""
+
+    header: list[str]
+    notes: dict[str, Any]
+
+    def chunks(self, indices: Sequence[int]) -> Iterator[Chunk]: ...
+
+    def extent(self, index: int) -> int | None:
+        """A column's length, if that is known without reading it."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +81,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
-        return [self.header[index] for index in self.columns]
+        return [self.name(f"@{index + 1}") for index in self.columns]
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -57,8 +103,12 @@ class Table:
         return seconds(values - values[0])
 
     def name(self, column: str) -> str:
-        """A column's name as the file spells it."""
-        return self.header[self._index(column)]
+        """A column's name as the file spells it, or its place if that name would not find it."""
+        index = self._index(column)
+        name = self.header[index]
+        return (
+            name if self.header.count(name) == 1 and not _PLACE.fullmatch(name) else f"@{index + 1}"
+        )
 
     def _index(self, column: str) -> int:
         if (index := find_column(self.header, column)) not in self.columns:
@@ -74,14 +124,19 @@ def seconds(values: Column) -> Floats:
 
 def find_column(header: Sequence[str], column: str) -> int:
     """The index of a column, by place or by the closest spelling of its name."""
-    if place := re.fullmatch(r"@(\d{1,9})", column):
+    if place := _PLACE.fullmatch(column):
         if not 1 <= int(place[1]) <= len(header):
             raise InputError(f"there is no column {column}: they run from @1 to @{len(header)}")
         return int(place[1]) - 1
-    spellings: list[Callable[[str], str]] = [str, _folded, _without_unit]
-    for spell in spellings:
-        wanted = column if spell is str else _folded(column)
-        found = [index for index, name in enumerate(header) if spell(name) == wanted]
+    wanted = _folded(column)
+    spellings: list[Callable[[str], bool]] = [
+        lambda name: name == column,
+        lambda name: _folded(name) == wanted,
+        lambda name: re.sub(r" ?(\([^(]*\)|\[[^[]*\])$", "", _folded(name)) == wanted,  # Unit.
+        lambda name: _folded(name).endswith(f".{wanted}") and not wanted.isdigit(),  # Field.
+    ]
+    for matches in spellings:
+        found = [index for index, name in enumerate(header) if matches(name)]
         if len(found) == 1:
             return found[0]
         if found:
@@ -99,5 +154,6 @@ def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def _without_unit(name: str) -> str:
-    return re.sub(r" ?(\([^(]*\)|\[[^[]*\])$", "", _folded(name))
+def require_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"it has {columns:,} columns; the limit is {MAX_COLUMNS:,}")

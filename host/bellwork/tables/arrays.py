@@ -1,0 +1,112 @@
+"""Named arrays of any shape, seen as columns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bellwork_hdl.errors import InputError
+
+from .cells import explain, holds_stamps, to_numbers, to_stamps
+from .table import Chunk, Column, require_width
+
+ROWS_AT_ONCE = 1 << 16
+
+
+class ArraySource:
+    """Single values are not columns. They are noted, since they often hold a gain or a period."""
+
+    def __init__(self, kind: str, content: Any, samples: str | None = None) -> None:
+        arrays = {name: array for name, array in _leaves("", content) if array.size}
+        constants = {name: array for name, array in arrays.items() if array.size == 1}
+        if len(constants) == len(arrays):
+            constants = {}
+        grids = _grid_shapes(list(arrays.values()))
+        self.header: list[str] = []
+        self._columns: list[np.ndarray] = []
+        for name, array in arrays.items():
+            if name not in constants:
+                columns = _columns(array, samples or ("elements" if array.shape in grids else None))
+                require_width(len(self.header) + len(columns))
+                for place, column in enumerate(columns, 1):
+                    full = f"{name}.{place}" if name and len(columns) > 1 else name
+                    self.header.append(full or f"@{len(self.header) + 1}")
+                    self._columns.append(column)
+        if not self.header:
+            raise InputError("it holds no arrays of numbers")
+        noted = {name: array.item() for name, array in constants.items()}
+        self.notes: dict[str, Any] = {"format": kind, "constants": noted}
+
+    def extent(self, index: int) -> int:
+        return len(self._columns[index])
+
+    def chunks(self, indices: Sequence[int]) -> Iterator[Chunk]:
+        if len({self.extent(index) for index in indices}) > 1:
+            lengths = ", ".join(f"{self.header[i]!r} has {self.extent(i)} rows" for i in indices)
+            raise InputError(f"the columns differ in length: {lengths}")
+        for start in range(0, self.extent(indices[0]), ROWS_AT_ONCE):
+            rows = slice(start, start + ROWS_AT_ONCE)
+            yield array_chunk(self.header, {i: self._columns[i][rows] for i in indices})
+
+
+def array_chunk(header: Sequence[str], arrays: Mapping[int, np.ndarray]) -> Chunk:
+    def fault(row: int, index: int) -> str:
+        cell = arrays[index][row]
+        stamps = arrays[index].dtype.kind == "M"
+        return f"of column {header[index]!r}: {explain('' if cell is None else str(cell), stamps)}"
+
+    return Chunk([_to_column(array) for array in arrays.values()], fault)
+
+
+def _to_column(array: np.ndarray) -> Column:
+    match array.dtype.kind:
+        case "b" | "i" | "u" | "f":
+            with np.errstate(all="ignore"):
+                return array.astype(float)
+        case "m":
+            return array / np.timedelta64(1, "s")
+        case "M":
+            return array
+    text: Callable[[Any], str] = (lambda b: b.decode("latin-1")) if array.dtype.kind == "S" else str
+    cells = [text(cell).strip() for cell in array.tolist()]
+    return to_stamps(cells) if holds_stamps(cells) else to_numbers(cells)
+
+
+def _leaves(name: str, content: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """The real arrays within structures, cells and complex numbers, under dotted names."""
+    parts: Any
+    if isinstance(content, Mapping):
+        parts = content.items()
+    elif isinstance(content, list):
+        parts = enumerate(content, 1)
+    elif (array := np.asanyarray(content)).dtype.names:
+        parts = ((field, array[field]) for field in array.dtype.names)
+    elif array.dtype.kind == "c":
+        parts = ("real", array.real), ("imag", array.imag)
+    elif array.dtype.kind == "O":
+        parts = enumerate(array.ravel("F"), 1) if array.ndim else ()
+    else:
+        yield name, array
+        return
+    for key, part in parts:
+        yield from _leaves(f"{name}.{key}" if name else str(key), part)
+
+
+def _grid_shapes(arrays: list[np.ndarray]) -> set[tuple[int, ...]]:
+    """Shapes for which there are coordinates as `meshgrid` makes them: one for each axis."""
+    axes: dict[tuple[int, ...], set[int]] = {}
+    for array in arrays:
+        if array.ndim > 1 and sum(other.shape == array.shape for other in arrays) > array.ndim:
+            along = [a for a in range(array.ndim) if (array != array.take([0], a)).any()]
+            axes.setdefault(array.shape, set()).update(along if len(along) == 1 else ())
+    return {shape for shape, found in axes.items() if len(found) == len(shape)}
+
+
+def _columns(array: np.ndarray, samples: str | None) -> np.ndarray:
+    if array.ndim > 2:
+        array = array.squeeze()
+    if samples == "elements" or array.ndim != 2:
+        return array.reshape(1, -1)
+    if samples is None:
+        samples = "rows" if array.shape[0] >= array.shape[1] else "columns"
+    return array.T if samples == "rows" else array
