@@ -43,6 +43,7 @@ class Design:
         a sample every `fold` clocks. Given, samples are spaced as widely as it demands.
     pipelining: "deep" puts less logic between registers, and registers both sides of the
         multipliers.
+    learns: if false, the core only predicts, and has no hardware for updates.
     """
 
     basis: Basis
@@ -53,6 +54,7 @@ class Design:
     fold: int = 1
     lookahead: int | None = None
     pipelining: Literal["standard", "deep"] = "standard"
+    learns: bool = True
 
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)

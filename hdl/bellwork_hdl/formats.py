@@ -8,6 +8,8 @@ from .fixed import Format
 MAX_STEP = 1.9
 """The rule is stable below 2; the rest is margin for the rounding of the normaliser."""
 
+ROUNDING_MARGIN = 1.02
+
 GEARS = 3
 GEAR_SHIFT = 5
 """A gain is a mantissa in one of `GEARS` ranges, each `GEAR_SHIFT` bits below the last."""
@@ -65,7 +67,11 @@ class Formats:
     @property
     def overlap(self) -> Format:
         """The inner product of two feature vectors."""
-        return Format.covering(self.energy_range[1] * 1.01, self.operand_width)
+        return self.inner_product(self.energy_range[1])
+
+    def inner_product(self, bound: float) -> Format:
+        """For values that would not pass `bound` but for rounding."""
+        return Format.covering(bound * ROUNDING_MARGIN, self.operand_width)
 
     @property
     def reciprocal(self) -> Format:

@@ -1,0 +1,105 @@
+"""Bernstein polynomials (Baldi, 2), by de Casteljau's recurrence."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from amaranth.hdl import Mux
+
+from ..errors import require_between
+from ..fixed import Format
+from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, rounded, subtract, total
+from ..registers import Access, Register
+from .array import ActiveSize, Array
+from .basis import Features, Sample
+
+if TYPE_CHECKING:
+    from ..design import Design
+
+MAX_DEGREE = 15
+
+
+class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="kind"):
+    """B_n(k, x) = C(n, k) x^k (1 - x)^(n - k), for any degree n up to `degree` at run time."""
+
+    degree: int = 7
+
+    @property
+    def capacity(self) -> int:
+        return self.degree + 1
+
+    @property
+    def axis_banks(self) -> int:
+        return self.degree + 1
+
+    @property
+    def axis_weights(self) -> int:
+        return self.degree + 1
+
+    @property
+    def axis_energy_range(self) -> tuple[float, float]:
+        """The least is at x = 1/2."""
+        return math.comb(2 * self.degree, self.degree) / 4**self.degree, 1.0
+
+    def check(self, design: "Design") -> None:
+        require_between("degree", self.degree, 1, MAX_DEGREE)
+        super().check(design)
+
+    def registers(self, design: "Design") -> Sequence[Register]:
+        degree = Format(MAX_DEGREE.bit_length(), 0, signed=False)
+        return [Register("degree", Access.SETTING, degree, "the degree in use", self.degree)]
+
+    def active(self, design: "Design", size: int) -> ActiveSize:
+        require_between("size", size, 2, self.capacity, "that is what the design holds")
+        # The end codes are left free, so that the core can tell an input outside the range.
+        data = design.formats.data
+        return ActiveSize(data.min + 1, data.max - 1, {"degree": size - 1})
+
+    def working_format(self, design: "Design") -> Format:
+        """Of the polynomials of lower degree: one more bit than a feature has."""
+        return Format(design.data_width + 1, design.data_width, signed=False)
+
+    def axis(
+        self, pipe: Pipeline, design: "Design", sample: Sample, position: Timed, lags: int
+    ) -> Features:
+        working = self.working_format(design)
+        polynomials = [Timed.steady(1 << working.fraction, working.fraction)]
+        for degree in range(1, self.degree + 1):
+            # At x = 0 a level passes its input on, which is how a lower degree is chosen.
+            x = pipe.logic(
+                lambda x, in_use, degree=degree: Mux(in_use >= degree, x, 0),
+                pipe.at(position, max(position.time, polynomials[0].time - 1)),
+                sample.settings["degree"][0],
+                cost=2 * Delay.LUT,
+                name="x",
+            )
+            polynomials = _raise_degree(pipe, polynomials, x, working)
+
+        feature = design.formats.feature
+        features = each(pipe, lambda b: rounded(pipe, b, feature.fraction), polynomials)
+        features = [b.narrowed(feature) for b in features]
+        features = pipe.align([pipe.registered(b) for b in features])
+        past = zip(*(earlier(pipe, b, lags) for b in features), strict=True)
+        energy, *overlaps = (
+            x.narrowed(self.overlap_format(design))
+            for x in dots(pipe, [features, *past], features, design.formats.sum_fraction)
+        )
+        return Features([features], (), overlaps, energy)
+
+
+def _raise_degree(pipe: Pipeline, lower: list[Timed], x: Timed, working: Format) -> list[Timed]:
+    """B_n(k) = B_(n-1)(k) - x B_(n-1)(k) + x B_(n-1)(k - 1).
+
+    Each rounded product is taken from one polynomial and given to the next, so the sum stays
+    exactly one.
+    """
+
+    def share(b: Timed) -> Timed:
+        return rounded(pipe, pipe.multiply(b, x), working.fraction).narrowed(working)
+
+    def passed_on(b: Timed, given: Timed, taken: Timed) -> Timed:
+        return subtract(pipe, total(pipe, [b, taken]), given, "polynomial").narrowed(working)
+
+    shares = each(pipe, share, lower)
+    nothing = Timed.steady(0, working.fraction)
+    return [*each(pipe, passed_on, lower, shares, [nothing, *shares[:-1]]), shares[-1]]

@@ -1,0 +1,98 @@
+# amaranth: UnusedElaboratable=no
+"""A memory of weights that takes a rounded, saturating update every clock."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from ..parts import Parts
+from ..pipeline.arithmetic import clip, overflows
+
+
+class WeightBank(wiring.Component):
+    """Counting clocks from the one where `update` and `address` are given:
+
+    0. `overwrite` says to start from zero instead of from the weight.
+    1. `change` is given, with one more fraction bit than a weight has.
+    2. `old` is the weight, if no other update is under way.
+    3. `clipped` says whether the sum saturated.
+    4. `weight` can show the result; a bank of one weight shows it a clock sooner.
+
+    `weight` follows `read_address` by one clock.
+    """
+
+    def __init__(self, parts: Parts, depth: int, width: int, change_width: int) -> None:
+        self._parts = parts
+        self._depth = depth
+        super().__init__(
+            {
+                "update": In(1),
+                "overwrite": In(1),
+                "address": In(range(depth)),
+                "change": In(signed(change_width)),
+                "old": Out(signed(width)),
+                "clipped": Out(1),
+                "read_address": In(range(depth)),
+                "weight": Out(signed(width)),
+            }
+        )
+
+    @staticmethod
+    def latency(depth: int) -> int:
+        """Clocks from `change` to `weight`."""
+        return 2 if depth == 1 else 3
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+
+        def delayed(signal: Signal, clocks: int) -> list[Signal]:
+            line = [signal]
+            for clock in range(1, clocks + 1):
+                line.append(Signal.like(signal, name_suffix=f"_{clock}", reset_less=True))
+                m.d.sync += line[-1].eq(line[-2])
+            return line
+
+        update, address = delayed(self.update, 3), delayed(self.address, 3)
+        overwrite, change = delayed(self.overwrite, 1), delayed(self.change, 1)
+
+        # The sum is registered first and saturated after, which keeps the loop around it short.
+        width = len(self.weight)
+        total = Signal(signed(max(width + 1, len(self.change))), reset_less=True)
+        new = Signal.like(self.weight)
+        m.d.comb += [
+            new.eq(clip(total, width)),
+            self.clipped.eq(overflows(total, width) & update[3]),
+        ]
+
+        stored = Signal.like(self.weight, reset_less=True)
+        follows = Signal(reset_less=True)
+        start = Mux(follows, new, stored)
+        with m.If(update[2]):
+            # The one below the weight's last bit rounds the change.
+            m.d.sync += total.eq((Cat(1, start).as_signed() + change[1])[1:].as_signed())
+
+        if self._depth == 1:
+            m.d.sync += follows.eq(~overwrite[1])
+            m.d.comb += [self.weight.eq(new), self.old.eq(new)]
+            return m
+
+        m.submodules.ram = ram = self._parts.ram(signed(width), self._depth, read_ports=2)
+        m.d.comb += [
+            ram.write.en.eq(update[3]),
+            ram.write.addr.eq(address[3]),
+            ram.write.data.eq(new),
+            ram.read[0].addr.eq(self.read_address),
+            ram.read[1].addr.eq(self.address),
+            self.weight.eq(ram.read[0].data),
+            self.old.eq(stored),
+        ]
+        # The last two updates have not reached the memory yet.
+        trails = Signal(reset_less=True)
+        m.d.sync += [
+            trails.eq(update[2] & (address[2] == address[0])),
+            follows.eq(update[2] & (address[2] == address[1]) & ~overwrite[1]),
+            stored.eq(Mux(overwrite[1], 0, Mux(trails, new, ram.read[1].data))),
+        ]
+        return m

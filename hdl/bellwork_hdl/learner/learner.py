@@ -1,0 +1,145 @@
+"""The normalised LMS rule, e = d - w·φ and then w += μ e φ, with no update arriving late."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from amaranth.hdl import Value
+from amaranth.lib import wiring
+
+from ..bases.basis import Features, Sample
+from ..design import Design
+from ..formats import Formats
+from ..pipeline import (
+    Delay,
+    Pipeline,
+    Timed,
+    any_of,
+    dots,
+    each,
+    earlier,
+    gated,
+    rounded,
+    saturate,
+    subtract,
+)
+from .gain import Gain, gain
+from .plan import Plan, Replan
+from .recurrence import SHORTEST_INTERVAL, exact_error
+from .update import change_width, update
+from .weights import Weights
+
+
+@dataclass(frozen=True)
+class Outcome:
+    prediction: Sequence[Timed]
+    result_clipped: Timed
+    weight_clipped: Timed
+
+
+def first_plan(design: Design) -> Plan:
+    if not design.learns or design.lookahead == 0:
+        return Plan(design.fold, 0)
+    return Plan(max(design.fold, SHORTEST_INTERVAL[design.pipelining]), design.lookahead or 0)
+
+
+def learn(
+    pipe: Pipeline, design: Design, sample: Sample, port: wiring.PureInterface, plan: Plan
+) -> Outcome:
+    """Each sample reads the weights and then applies the update of the one `plan.lookahead` back.
+
+    That update lands just in time for the next sample, however soon it may come.
+    """
+    formats = design.formats
+    features = design.basis.features(pipe, design, sample, plan.lookahead)
+    weights = Weights(pipe, design, change_width(design))
+    if not design.learns:
+        stale, clipped = _predict(pipe, design, sample, features, weights, _ready(pipe, features))
+        wide = [rounded(pipe, y, formats.error.fraction) for y in stale]
+        weights.serve(port)
+        return _outcome(pipe, formats, wide, clipped, Timed.steady(0))
+
+    mu = gain(pipe, formats, sample, features.energy)
+    couplings = _couplings(pipe, design, sample, features, mu)
+
+    # Reading the weights any sooner would only leave more updates pending.
+    read_time = max(
+        _ready(pipe, features),
+        plan.update_latency - plan.interval + 1,
+        *(c.time for c in couplings[-1]),
+    )
+    stale, clipped = _predict(pipe, design, sample, features, weights, read_time)
+
+    due = read_time + plan.error_latency
+    errors = [
+        exact_error(pipe, formats, *terms, start=read_time, due=due)
+        for terms in zip(sample.target, stale, couplings, strict=True)
+    ]
+    if (late := max(error.value.time for error in errors) - due) > 0:
+        raise Replan(replace(plan, error_latency=plan.error_latency + late))
+
+    landing = read_time + plan.interval
+    values = [error.value for error in errors]
+    rows, changes = update(pipe, design, plan, features, mu, values, weights, landing)
+    weight_clipped = weights.update(rows, changes, port)
+
+    wide = [subtract(pipe, d, error.wide) for d, error in zip(sample.target, errors, strict=True)]
+    clipped += [
+        pipe.logic(Value.__and__, error.clipped, sample.learn, cost=Delay.LUT, name="clipped")
+        for error in errors
+    ]
+    return _outcome(pipe, formats, wide, clipped, weight_clipped)
+
+
+def _ready(pipe: Pipeline, features: Features) -> int:
+    """The first time at which weights can meet their features."""
+    rows = [pipe.registered(row).time + 1 for row in features.rows]
+    return max(1, *rows, *(x.time for x in features.factors[-1]))
+
+
+def _couplings(
+    pipe: Pipeline, design: Design, sample: Sample, features: Features, mu: Gain
+) -> list[list[Timed]]:
+    """μ[t-j] φ[t-j]·φ[t], for each output and lag."""
+    overlaps = [freedom.overlaps for freedom in features.freedom] or [features.overlaps]
+    gains = earlier(pipe, mu.value, len(overlaps[0]))
+    if sample.predict is not None:
+        gains = [gated(pipe, past, sample.predict) for past in gains]
+    couplings = [
+        [c.narrowed(design.formats.coupling) for c in each(pipe, pipe.multiply, gains, by_lag)]
+        for by_lag in overlaps
+    ]
+    return couplings * (design.outputs // len(couplings))
+
+
+def _predict(
+    pipe: Pipeline, design: Design, sample: Sample, features: Features, weights: Weights, time: int
+) -> tuple[list[Timed], list[Timed]]:
+    """w·φ for each output, one factor of φ at a time, and a flag for each partial sum clipped."""
+    formats = design.formats
+    *outer, inner = features.factors
+    taps = weights.read(features.rows, time)
+    bursts = weights.tiling.bursts(pipe, lambda _, column: inner[column], time)
+    products = [pipe.multiply(*pair) for pair in zip(taps, bursts, strict=True)]
+    sums = weights.tiling.row_sums(pipe, [x.floor(formats.sum_fraction) for x in products])
+    clipped: list[Timed] = []
+    for factor in reversed(outer):
+        partials = [saturate(pipe, x, formats.tap, "partial") for x in sums]
+        values = [value for value, _ in partials]
+        matrix = [values[i : i + len(factor)] for i in range(0, len(values), len(factor))]
+        sums = dots(pipe, matrix, factor, formats.sum_fraction)
+        clipped += [flag for _, flag in partials]
+    if sample.predict is not None:
+        sums = [gated(pipe, y, sample.predict) for y in sums]
+    return sums, clipped
+
+
+def _outcome(
+    pipe: Pipeline,
+    formats: Formats,
+    wide: Sequence[Timed],
+    clipped: Sequence[Timed],
+    weight_clipped: Timed,
+) -> Outcome:
+    results = [saturate(pipe, y, formats.error, "prediction") for y in wide]
+    flags = [*clipped, *(flag for _, flag in results)]
+    return Outcome([y for y, _ in results], any_of(pipe, flags, "clipped"), weight_clipped)

@@ -1,0 +1,26 @@
+"""The timing of the learner's loops, found by trial."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Guesses that the learner needs before it has built what decides them.
+
+    interval: clocks between samples.
+    lookahead: samples between an error and the update that it causes.
+    error_latency: clocks from reading the weights to the error.
+    update_latency: clocks from the start of an update to the first read that sees it.
+    """
+
+    interval: int
+    lookahead: int
+    error_latency: int = 0
+    update_latency: int = 0
+
+
+class Replan(Exception):
+    """A loop did not close. No value of `plan` is less than before, so trials come to an end."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan

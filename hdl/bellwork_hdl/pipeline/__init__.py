@@ -1,0 +1,32 @@
+"""Datapaths written as equations: registers, alignment and folding follow by themselves."""
+
+from .arithmetic import any_of, gated, interpolate, lookup, rounded, saturate, subtract, total
+from .folding import Tiling, accumulate, dots, each, fold, unfold
+from .history import Recall, earlier, pending
+from .pipeline import Pipeline, pick, select
+from .timed import Delay, Timed
+
+__all__ = [
+    "Delay",
+    "Pipeline",
+    "Recall",
+    "Tiling",
+    "Timed",
+    "accumulate",
+    "any_of",
+    "dots",
+    "each",
+    "earlier",
+    "fold",
+    "gated",
+    "interpolate",
+    "lookup",
+    "pending",
+    "pick",
+    "rounded",
+    "saturate",
+    "select",
+    "subtract",
+    "total",
+    "unfold",
+]

@@ -1,0 +1,228 @@
+# amaranth: UnusedElaboratable=no
+"""A pipeline that places and balances its own registers."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
+
+from ..parts import Multiplier, Parts
+from .timed import Delay, Timed
+
+Choice = tuple[Value, Value]
+"""A condition, and the value to pick when it holds."""
+
+
+def select(choices: Sequence[Choice]) -> Value:
+    """The value whose condition holds, or zero. At most one may hold."""
+    return reduce(or_, (Mux(condition, value, 0) for condition, value in choices))
+
+
+def pick(values: Sequence[Value], index: Value) -> Value:
+    """`values[index]`. An index past the end picks one of them."""
+    for bit in index:
+        pairs = [values[i : i + 2] for i in range(0, len(values), 2)]
+        values = [Mux(bit, pair[1], pair[0]) if pair[1:] else pair[0] for pair in pairs]
+    return values[0]
+
+
+class SharedMultiplier:
+    """One multiplier, and who uses it in each clock of the interval between samples."""
+
+    def __init__(self, part: Multiplier) -> None:
+        self.part = part
+        self.taken: set[int] = set()
+        self.turns: list[tuple[Value, Value, Value]] = []
+
+
+class Pipeline:
+    """Builds a datapath that never stalls, from operations on `Timed` values.
+
+    A sample enters in each clock where `enter` is high. Samples in flight together must be a
+    multiple of `interval` clocks apart; that is what lets operations at different times share a
+    multiplier. Each operation starts when its operands are ready, delays the early ones, and
+    takes a register where its logic would pass the budget. Call `finish` last.
+    """
+
+    def __init__(
+        self,
+        m: Module,
+        enter: Value,
+        *,
+        parts: Parts,
+        pipelining: str,
+        operand_width: int,
+        fold: int,
+        interval: int,
+    ) -> None:
+        self.m = m
+        self.parts = parts
+        self.budget = Delay.BUDGET[pipelining]
+        self.fold = fold
+        self.interval = interval
+        self.multipliers: list[SharedMultiplier] = []
+        self._deep = pipelining == "deep"
+        self._operand_width = operand_width
+        self._valid = [enter]
+        self._windows: dict[tuple[int, ...], Value] = {}
+        # Values are not hashable. Each entry keeps its source alive, so that its id is not reused.
+        self._registers: dict[tuple[int, int, bool], tuple[Value, Signal]] = {}
+
+    @property
+    def length(self) -> int:
+        """Clocks after which a sample has left no work behind."""
+        return len(self._valid)
+
+    def valid(self, time: int) -> Value:
+        """High when a sample is at `time`."""
+        assert time >= 0
+        while len(self._valid) <= time:
+            stage = Signal(name=f"valid_{len(self._valid)}")
+            self.m.d.sync += stage.eq(self._valid[-1])
+            self._valid.append(stage)
+        return self._valid[time]
+
+    def during(self, times: Sequence[int]) -> Value:
+        """High when a sample is at any of `times`."""
+        key = tuple(times)
+        if len(key) == 1 or 0 in key:
+            return Cat(self.valid(time) for time in key).any()
+        if key not in self._windows:
+            self._windows[key] = window = Signal(name=f"valid_{key[0]}_to_{key[-1]}")
+            self.m.d.sync += window.eq(Cat(self.valid(time - 1) for time in key).any())
+            self.valid(max(key))
+        return self._windows[key]
+
+    def at(self, x: Timed, time: int, span: int = 1) -> Timed:
+        """`x`, delayed to `time`, and held for `span` clocks unless it is a burst."""
+        assert time >= x.ready(span), f"{x.name} is not ready at {time}"
+        if x.beats > 1:
+            while x.time < time:
+                x = self._register(x, x.time)
+            return x
+        while (x.delay and x.time < time) or x.time + x.life < time + span:
+            # Capturing as late as possible takes the fewest registers.
+            last = x.time if x.delay else int(min(x.time + x.life, time)) - 1
+            x = self._register(x, last)
+        return replace(x, time=time, life=x.time + x.life - time)
+
+    def registered(self, x: Timed) -> Timed:
+        return self.at(x, x.time + 1) if x.delay else x
+
+    def align(self, operands: Sequence[Timed], cost: float = 0.0, time: int = 0) -> list[Timed]:
+        """`operands` at the first time, from `time` on, that leaves room for `cost` more logic."""
+        span = max(x.beats for x in operands)
+        assert all(x.beats in (1, span) for x in operands)
+        time = max(time, *(x.ready(span) for x in operands))
+        if any(x.time == time and x.delay and x.delay + cost > self.budget for x in operands):
+            time += 1
+        return [self.at(x, time, span) for x in operands]
+
+    def logic(
+        self,
+        function: Callable[..., Value],
+        *operands: Timed,
+        cost: float,
+        name: str,
+        fraction: int | None = None,
+        shape: Shape | None = None,
+    ) -> Timed:
+        """Apply `function` to the codes. By default the result has the first one's fraction."""
+        aligned = self.align(operands, cost)
+        value = Value.cast(function(*(x.value for x in aligned)))
+        result = Signal(value.shape() if shape is None else shape, name=name)
+        self.m.d.comb += result.eq(value)
+        return Timed(
+            result,
+            operands[0].fraction if fraction is None else fraction,
+            aligned[0].time,
+            min(x.life for x in aligned),
+            max(x.beats for x in aligned),
+            max(x.delay for x in aligned) + cost,
+            name,
+        )
+
+    def multiply(self, a: Timed, b: Timed, name: str = "product", *, urgent: bool = False) -> Timed:
+        """The exact product. Unless `urgent`, it may wait `fold - 1` clocks to share a part."""
+        fraction = a.fraction + b.fraction
+        for constant, other in (a, b), (b, a):
+            low, high = constant.bounds
+            if low == high > 0 and low.bit_count() == 1:
+                return other.rewired(other.value, fraction - low.bit_length() + 1).floor(fraction)
+
+        shared = self.interval > 1
+        a, b = self.align([a, b], Delay.BLOCK_WIRE + shared * Delay.mux(self.fold + 2))
+        span = max(a.beats, b.beats)
+        if shared:
+            multiplier, time = self._find_turn(a.time, span, 0 if urgent else self.fold - 1)
+            a, b = self.at(a, time, span), self.at(b, time, span)
+        else:
+            # A register after the multiplier leaves most of the next clock for other work.
+            room = max(a.delay, b.delay) + Delay.BLOCK_WIRE + Delay.MULTIPLY <= self.budget
+            multiplier = self._add_multiplier(_signed_width(a), _signed_width(b), inputs=not room)
+        multiplier.turns.append((self.during(range(a.time, a.time + span)), a.value, b.value))
+
+        part = multiplier.part
+        return Timed(
+            part.product[: _signed_width(a) + _signed_width(b)].as_signed(),
+            fraction,
+            a.time + part.register_inputs + part.register_output,
+            beats=span,
+            delay=Delay.BLOCK_WIRE + (not part.register_output) * Delay.MULTIPLY,
+            name=name,
+        )
+
+    def finish(self) -> None:
+        """Connect each multiplier to its users, now that all are known."""
+        for multiplier in self.multipliers:
+            part, turns = multiplier.part, multiplier.turns
+            a, b = turns[0][1:]
+            if len(turns) > 1:
+                a = select([(turn, a) for turn, a, _ in turns])
+                b = select([(turn, b) for turn, _, b in turns])
+            self.m.d.comb += [part.a.eq(a), part.b.eq(b)]
+
+    def _find_turn(self, earliest: int, span: int, patience: int) -> tuple[SharedMultiplier, int]:
+        def slots(time: int) -> set[int]:
+            return {(time + beat) % self.interval for beat in range(span)}
+
+        free = (
+            (multiplier, time)
+            for time in range(earliest, earliest + patience + 1)
+            for multiplier in self.multipliers
+            if multiplier.taken.isdisjoint(slots(time))
+        )
+        width = self._operand_width
+        multiplier, time = next(free, None) or (self._add_multiplier(width, width), earliest)
+        multiplier.taken |= slots(time)
+        return multiplier, time
+
+    def _add_multiplier(self, a_width: int, b_width: int, inputs: bool = True) -> SharedMultiplier:
+        part = self.parts.multiplier(
+            a_width, b_width, register_inputs=inputs, register_output=self._deep or not inputs
+        )
+        self.m.submodules[f"multiplier_{len(self.multipliers)}"] = part
+        self.multipliers.append(SharedMultiplier(part))
+        return self.multipliers[-1]
+
+    def _register(self, x: Timed, time: int) -> Timed:
+        if isinstance(x.value, Const):
+            return replace(x, time=time + 1, delay=0.0)
+        holds = self.interval > 1 and x.beats == 1 and x.life < math.inf
+        key = id(x.value), time, holds
+        if key not in self._registers:
+            register = Signal(x.value.shape(), name=f"{x.name}_{time + 1}", reset_less=True)
+            self._registers[key] = x.value, register
+            self.m.d.sync += register.eq(
+                Mux(self.valid(time), x.value, register) if holds else x.value
+            )
+        life = self.interval if holds else math.inf if x.life == math.inf else 1
+        return replace(x, value=self._registers[key][1], time=time + 1, life=life, delay=0.0)
+
+
+def _signed_width(x: Timed) -> int:
+    low, high = x.bounds
+    return Shape.cast(range(min(low, -1), high + 1)).width

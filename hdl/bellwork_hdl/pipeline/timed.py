@@ -1,0 +1,84 @@
+"""Values that know when they are valid."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+from amaranth.hdl import Const, Value
+
+from ..fixed import Format
+
+
+class Delay:
+    """Rough nanoseconds on an ECP5, routing included. They only decide where registers go."""
+
+    LUT = 1.1
+    ADD = 2.2
+    SATURATE = 1.6
+    RAM = 2.4
+    MULTIPLY = 3.3
+    BLOCK_WIRE = 1.2
+    """Between the fabric and a multiplier or a block RAM."""
+
+    BUDGET = {"standard": 8.8, "deep": 3.5}  # noqa: RUF012
+
+    @classmethod
+    def mux(cls, inputs: int) -> float:
+        return cls.LUT * math.ceil(math.log(2 * inputs, 4)) if inputs > 1 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Timed:
+    """A fixed-point value that belongs to one sample.
+
+    It is valid `time` clocks after the sample entered the pipeline, and stays so for `life`
+    clocks. If `beats` is more than one, it is instead a burst of that many values on consecutive
+    clocks. `delay` is how much logic it has passed since the last register.
+    """
+
+    value: Value
+    fraction: int = 0
+    time: int = 0
+    life: float = 1
+    beats: int = 1
+    delay: float = 0.0
+    name: str = "value"
+
+    @classmethod
+    def steady(cls, value: Value | int, fraction: int = 0, name: str = "constant") -> Self:
+        """A constant, or a setting that changes only while the pipeline is empty."""
+        return cls(Value.cast(value), fraction, life=math.inf, name=name)
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest code."""
+        if isinstance(self.value, Const):
+            return self.value.value, self.value.value
+        codes = Format(len(self.value), 0, self.value.shape().signed)
+        return codes.min, codes.max
+
+    def ready(self, span: int = 1) -> int:
+        """The first time from which it can meet a burst of `span` beats."""
+        return self.time + (self.beats == 1 and self.life < span)
+
+    def rewired(self, value: Value, fraction: int = 0) -> Self:
+        """Other wiring of the same bits, such as a slice: it costs no time."""
+        return replace(self, value=value, fraction=fraction)
+
+    def floor(self, fraction: int) -> Self:
+        """Drop fraction bits, which rounds down, or add some."""
+        shift = self.fraction - fraction
+        if shift == 0:
+            return self
+        if isinstance(self.value, Const):
+            code = self.value.value
+            return self.rewired(Const(code >> shift if shift > 0 else code << -shift), fraction)
+        return self.rewired(self.value.shift_right(shift), fraction)
+
+    def narrowed(self, number_format: Format) -> Self:
+        """Round down to a format that is known to hold the value."""
+        value = self.floor(number_format.fraction).value
+        if len(value) > number_format.width and not isinstance(value, Const):
+            value = value[: number_format.width]
+            value = value.as_signed() if number_format.signed else value
+        return self.rewired(value, number_format.fraction)

@@ -1,0 +1,1 @@
+"""cocotb benches, which hold the gateware against its models bit for bit."""

@@ -1,0 +1,34 @@
+"""The Bernstein array."""
+
+import numpy as np
+
+from bellwork_hdl.bases.bernstein import Bernstein
+from bellwork_hdl.design import Design
+from bellwork_hdl.fixed import Codes
+
+from ..integers import History, cut, nearest
+from .array import ArrayModel
+from .basis import Batch, Features
+
+
+class Model(ArrayModel):
+    def __init__(self, design: Design, lags: int) -> None:
+        super().__init__(design, lags)
+        assert isinstance(design.basis, Bernstein)
+        self._basis = design.basis
+        self._past = [History(lags, self._basis.degree + 1) for _ in range(self._basis.inputs)]
+
+    def axis(self, batch: Batch, axis: int, position: Codes) -> Features:
+        formats, fraction = self.design.formats, self._basis.working_format(self.design).fraction
+        polynomials = np.zeros((len(position), self._basis.degree + 1), np.int64)
+        polynomials[:, 0] = 1 << fraction
+        for _ in range(min(self._basis.degree, int(batch.settings["degree"][0]))):
+            shares = nearest(polynomials * position[:, None], self.design.data_width, 0)
+            polynomials += np.roll(shares, 1, axis=1) - shares
+        features = nearest(polynomials, fraction, formats.feature.fraction)
+
+        now = features[:, None]
+        products = now * np.concatenate([now, self._past[axis].lagged(features)], axis=1)
+        sums = cut(products, 2 * formats.feature.fraction, formats.sum_fraction).sum(axis=2)
+        dots = cut(sums, formats.sum_fraction, self._basis.overlap_format(self.design).fraction)
+        return Features([features], None, dots[:, 1:], dots[:, 0])

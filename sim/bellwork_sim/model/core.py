@@ -1,0 +1,85 @@
+"""A whole core, as seen from its streams and its bus."""
+
+import numpy as np
+
+from bellwork_hdl.design import Design
+from bellwork_hdl.fields import Records
+from bellwork_hdl.registers import WEIGHT_BASE, WORD, Access, Preset
+from bellwork_hdl.schedule import schedule
+
+from .bases import basis_model
+from .bases.basis import Batch
+from .learner import LearnerModel
+
+_BATCH_LENGTH = 4096
+"""Bounds the memory that features take. It has no effect on the bits."""
+
+
+class CoreModel:
+    """The twin of `Core`, fresh from reset. Addresses that hold no weight are not modelled."""
+
+    def __init__(self, design: Design, preset: Preset | None = None) -> None:
+        preset = preset or Preset()
+        self.design = design
+        lags = schedule(design).lookahead
+        self._basis = basis_model(design, lags)
+        self._learner = LearnerModel(design, lags)
+        self._weights = self._learner.weights.reshape(-1)
+        if preset.weights is not None:
+            self._weights[design.weight_addresses - WEIGHT_BASE] = preset.weights
+        self._words = {r.name: np.array(preset.words(r), np.int64) for r in design.registers}
+        self._map = [(r, index) for r in design.registers for index in range(r.count)]
+
+    def process(self, samples: Records) -> Records:
+        results = self.design.result.zeros(len(samples))
+        for start in range(0, len(samples), _BATCH_LENGTH):
+            part = slice(start, start + _BATCH_LENGTH)
+            batch = self._basis.condition(self._batch(samples[part]))
+            results["prediction"][part], clipped = self._learner.run(
+                batch, self._basis.features(batch)
+            )
+            self._words["samples"] += len(batch.x)
+            self._words["out_of_range"] += batch.out_of_range.sum()
+            self._words["error_saturations"] += clipped.sum()
+        return results
+
+    def read(self, address: int) -> int:
+        """The word on the bus, as an unsigned number."""
+        self._collect_saturations()
+        word = 0
+        if address < len(self._map):
+            register, index = self._map[address]
+            word = self._words[register.name][index]
+        elif 0 <= address - WEIGHT_BASE < len(self._weights):
+            word = self._weights[address - WEIGHT_BASE]
+        return int(WORD.from_bits(word))
+
+    def write(self, address: int, word: int) -> None:
+        self._collect_saturations()
+        if address < len(self._map):
+            register, index = self._map[address]
+            if register.name == "flush":
+                self._learner.flush()
+            elif register.access is Access.SETTING:
+                self._words[register.name][index] = register.format.from_bits(word)
+            elif register.access is Access.COUNTER:
+                self._words[register.name][index] = 0
+        elif 0 <= address - WEIGHT_BASE < len(self._weights):
+            self._weights[address - WEIGHT_BASE] = self.design.formats.weight.from_bits(word)
+
+    def _collect_saturations(self) -> None:
+        self._words["weight_saturations"] += self._learner.weight_saturations
+        self._learner.weight_saturations = 0
+
+    def _batch(self, samples: Records) -> Batch:
+        x = samples["x"].astype(np.int64)
+        low, high = self._words["input_low"], self._words["input_high"]
+        return Batch(
+            x=np.where(x < low, low, np.minimum(x, high)),
+            target=samples["target"].astype(np.int64),
+            learn=samples["learn"].astype(bool) & self.design.learns,
+            step=np.repeat(self._words["step"], len(samples)),
+            out_of_range=np.count_nonzero((x < low) | (x > high), axis=1) > 0,
+            fields=samples,
+            settings=self._words,
+        )
