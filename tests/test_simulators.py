@@ -8,8 +8,6 @@ from cocotb.triggers import ClockCycles, ReadOnly
 
 from bellwork_sim.simulators import BenchFailure, bench_parameters, simulate
 
-BENCH = "test_simulators"
-
 
 class Counter(wiring.Component):
     count: Out(8)
@@ -30,16 +28,16 @@ async def five_clocks_reach(dut):
 
 
 def test_a_bench_passes_or_fails_with_its_parameters(simulator):
-    simulate(simulator, Counter(), BENCH, 5)
+    simulate(simulator, Counter(), __name__, 5)
     with pytest.raises(BenchFailure, match="1 failed"):
-        simulate(simulator, Counter(), BENCH, 6)
+        simulate(simulator, Counter(), __name__, 6)
 
 
 def test_running_no_test_is_a_failure():
     with pytest.raises(BenchFailure, match="0 tests ran"):
-        simulate("icarus", Counter(), BENCH, test="misspelt")
+        simulate("icarus", Counter(), __name__, test="misspelt")
 
 
 def test_waveforms_are_written_on_request(tmp_path):
-    simulate("icarus", Counter(), BENCH, 5, waves=tmp_path / "counter.fst")
+    simulate("icarus", Counter(), __name__, 5, waves=tmp_path / "counter.fst")
     assert (tmp_path / "counter.fst").stat().st_size

@@ -10,6 +10,10 @@ from ..cache import cached
 from . import tools
 from .tools import Tool
 
+ECP5_MULTIPLIER_MHZ = 250.0
+"""nextpnr has no path between a MULT18X18D's own input and output registers. It gives 3.86 ns from
+the input register to the block's pins at the slowest speed grade, which bounds that path."""
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -27,14 +31,39 @@ class Toolchain:
 
     synthesis: str
     nextpnr: Tool
+    packer: Tool
     sites: Mapping[str, Sequence[str]]
 
 
 ECP5 = Toolchain(
     "synth_ecp5",
     tools.NEXTPNR_ECP5,
+    tools.ECPPACK,
     {"luts": ["TRELLIS_COMB"], "ffs": ["TRELLIS_FF"], "dsps": ["MULT18X18D"], "brams": ["DP16KD"]},
 )
+# These two infer no multiplier blocks, since nextpnr would not time them. The only ones are the
+# family's own parts, whose registers are known.
+ICE40 = Toolchain(
+    "synth_ice40 -spram",
+    tools.NEXTPNR_ICE40,
+    tools.ICEPACK,
+    {"luts": ["ICESTORM_LC"], "ffs": [], "dsps": ["ICESTORM_DSP"], "brams": ["ICESTORM_RAM"]},
+)
+GOWIN = Toolchain(
+    "synth_gowin -nodsp -nowidelut",
+    tools.NEXTPNR_GOWIN,
+    tools.GOWIN_PACK,
+    {"luts": ["LUT4"], "ffs": ["DFF"], "dsps": ["MULT18X18"], "brams": ["BSRAM"]},
+)
+TOOLCHAINS = {"ecp5": ECP5, "ice40": ICE40, "gowin": GOWIN}
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How fast a clock runs, and how fast the paths that nextpnr times would let it."""
+
+    mhz: float
+    limit_mhz: float
 
 
 @dataclass(frozen=True)
@@ -43,13 +72,14 @@ class Report:
 
     used: Resources
     available: Resources
-    fmax_by_clock: Mapping[str, float]
+    clocks: Mapping[str, Timing]
     log: Path
 
     @property
     def fmax_mhz(self) -> float:
-        """Of the slowest clock."""
-        return min(self.fmax_by_clock.values())
+        """Of the slowest clock. It covers every path on an ECP5, and on no other family."""
+        fabric = min(clock.limit_mhz for clock in self.clocks.values())
+        return min(fabric, ECP5_MULTIPLIER_MHZ) if self.used.dsps else fabric
 
     @property
     def critical_paths(self) -> str:
@@ -94,5 +124,8 @@ def place_and_route(
             }
         )
 
-    fmax = {clock: figures["achieved"] for clock, figures in report["fmax"].items()}
-    return Report(count("used"), count("available"), fmax, folder / "nextpnr.log")
+    clocks = {
+        name: Timing(clock["constraint"], clock["achieved"])
+        for name, clock in report["fmax"].items()
+    }
+    return Report(count("used"), count("available"), clocks, folder / "nextpnr.log")

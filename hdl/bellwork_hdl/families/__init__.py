@@ -1,0 +1,12 @@
+"""Parts built from the primitives of one FPGA family."""
+
+from ..parts import Parts
+from .ecp5 import ECP5Multiplier, ECP5Rom
+from .gowin import GowinMultiplier
+from .ice40 import ICE40Multiplier
+
+FAMILIES = {
+    "ecp5": Parts(multiplier=ECP5Multiplier, rom=ECP5Rom),
+    "ice40": Parts(multiplier=ICE40Multiplier),
+    "gowin": Parts(multiplier=GowinMultiplier),
+}

@@ -1,0 +1,75 @@
+# amaranth: UnusedElaboratable=no
+"""The multiplier of the iCE40 UltraPlus."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value, signed
+
+from ..parts import Multiplier
+
+_OPERAND_WIDTH = 16
+
+_CONTROLS = ["AHOLD", "BHOLD", "CHOLD", "DHOLD"] + [
+    control + half
+    for control in ("IRST", "ORST", "OLOAD", "OHOLD", "ADDSUB")
+    for half in ("TOP", "BOT")
+]
+
+
+class ICE40Multiplier(Multiplier):
+    """One SB_MAC16, even for operands of more than its 16 bits.
+
+    With a = 2ʲ A + α and b = 2ᵏ B + β, where A and B are the top 16 bits,
+
+        a b = 2ʲ⁺ᵏ A B + (α b + 2ʲ A β).
+
+    The bracket takes a conditional adder for each bit of α and β. The block adds it in.
+    """
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        j, k = (max(len(operand) - _OPERAND_WIDTH, 0) for operand in (self.a, self.b))
+        a = Signal(signed(_OPERAND_WIDTH + j), reset_less=True)
+        b = Signal(signed(_OPERAND_WIDTH + k), reset_less=True)
+        m.d["sync" if self.register_inputs else "comb"] += [a.eq(self.a), b.eq(self.b)]
+
+        rows = [(bit, b) for bit in a[:j]] + [(bit, a[j:].as_signed()) for bit in b[:k]]
+        rest = Signal(signed(2 * _OPERAND_WIDTH + j + k))
+        m.d.comb += rest.eq(_shift_and_add(rows))
+
+        low, high = Signal(j + k, reset_less=True), Signal(2 * _OPERAND_WIDTH)
+        m.d["sync" if self.register_output else "comb"] += low.eq(rest)
+        m.d.comb += self.product.eq(Cat(low, high))
+        m.submodules.block = Instance(
+            "SB_MAC16",
+            p_A_SIGNED=Const(1),
+            p_B_SIGNED=Const(1),
+            # Both halves add the product to {C, D}, and the lower one carries into the upper.
+            p_TOPADDSUB_LOWERINPUT=Const(2),
+            p_BOTADDSUB_LOWERINPUT=Const(2),
+            p_TOPADDSUB_UPPERINPUT=Const(1),
+            p_BOTADDSUB_UPPERINPUT=Const(1),
+            p_TOPADDSUB_CARRYSELECT=Const(3),
+            p_TOPOUTPUT_SELECT=Const(self.register_output, 2),
+            p_BOTOUTPUT_SELECT=Const(self.register_output, 2),
+            i_CLK=ClockSignal(),
+            i_CE=1,
+            i_A=a[j:],
+            i_B=b[k:],
+            i_C=rest[j + k :][_OPERAND_WIDTH:],
+            i_D=rest[j + k :][:_OPERAND_WIDTH],
+            o_O=high,
+            **{f"i_{control}": 0 for control in _CONTROLS},
+        )
+        return m
+
+
+def _shift_and_add(rows: list[tuple[Value, Value]]) -> Value:
+    """The sum of `2**i * value` over the rows `(bit, value)` whose bit is set."""
+    settled, total = [], Const(0, signed(1))
+    for bit, value in rows:
+        # In this form the choice fits the adder's own LUTs.
+        total = Mux(bit, total + value, total)
+        settled.append(total[0])
+        total = total.shift_right(1)
+    return Cat(*settled, total).as_signed()
