@@ -1,0 +1,1 @@
+"""The methods in floating point, as the papers give them."""
