@@ -56,8 +56,8 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         return ActiveSize(data.min + 1, data.max - 1, {"degree": size - 1})
 
     def working_format(self, design: "Design") -> Format:
-        """Of the polynomials of lower degree: one more bit than a feature has."""
-        return Format(design.data_width + 1, design.data_width, signed=False)
+        """Of the polynomials of lower degree: four more bits than a feature has."""
+        return Format(design.data_width + 5, design.data_width + 3)
 
     def axis(
         self, pipe: Pipeline, design: "Design", sample: Sample, position: Timed, lags: int
@@ -90,16 +90,18 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
 def _raise_degree(pipe: Pipeline, lower: list[Timed], x: Timed, working: Format) -> list[Timed]:
     """B_n(k) = B_(n-1)(k) - x B_(n-1)(k) + x B_(n-1)(k - 1).
 
-    Each rounded product is taken from one polynomial and given to the next, so the sum stays
-    exactly one.
+    Each product is taken from one polynomial and given to the next, so the sum stays exactly one.
+    From x = 1/2 on, all move up by one first and the factor is x - 1: a small factor keeps the
+    bits that the multiplier does not see from adding up.
     """
+    factor, upper = x.rewired(x.value.as_signed(), x.fraction), x.rewired(x.value[-1])
 
     def share(b: Timed) -> Timed:
-        return rounded(pipe, pipe.multiply(b, x), working.fraction).narrowed(working)
+        return pipe.multiply(b.floor(x.fraction), factor).narrowed(working)
 
-    def passed_on(b: Timed, given: Timed, taken: Timed) -> Timed:
-        return subtract(pipe, total(pipe, [b, taken]), given, "polynomial").narrowed(working)
+    def passed_on(b: Timed, below: Timed, given: Timed, taken: Timed) -> Timed:
+        kept = pipe.logic(Mux, upper, below, b, cost=Delay.LUT, name="kept", fraction=b.fraction)
+        return total(pipe, [kept, subtract(pipe, taken, given)], "polynomial").narrowed(working)
 
-    shares = each(pipe, share, lower)
-    nothing = Timed.steady(0, working.fraction)
-    return [*each(pipe, passed_on, lower, shares, [nothing, *shares[:-1]]), shares[-1]]
+    shares, none = each(pipe, share, lower), [Timed.steady(0, working.fraction)]
+    return each(pipe, passed_on, lower + none, none + lower, shares + none, none + shares)

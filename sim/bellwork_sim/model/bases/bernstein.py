@@ -22,9 +22,12 @@ class Model(ArrayModel):
         formats, fraction = self.design.formats, self._basis.working_format(self.design).fraction
         polynomials = np.zeros((len(position), self._basis.degree + 1), np.int64)
         polynomials[:, 0] = 1 << fraction
+        width = self.design.data_width
+        factor = formats.data.from_bits(position)[:, None]
         for _ in range(min(self._basis.degree, int(batch.settings["degree"][0]))):
-            shares = nearest(polynomials * position[:, None], self.design.data_width, 0)
-            polynomials += np.roll(shares, 1, axis=1) - shares
+            shares = cut(cut(polynomials, fraction, width) * factor, 2 * width, fraction)
+            kept = np.where(factor < 0, np.roll(polynomials, 1, axis=1), polynomials)
+            polynomials = kept + np.roll(shares, 1, axis=1) - shares
         features = nearest(polynomials, fraction, formats.feature.fraction)
 
         now = features[:, None]
