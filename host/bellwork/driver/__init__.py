@@ -1,11 +1,14 @@
 """One driver for a board on a serial port, the virtual board and the model."""
 
-from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError, ToolError
+from bellwork_hdl.design import Design, shipped_designs
+from bellwork_hdl.errors import InputError
 
+from .board import BoardDevice
 from .device import Device, Progress
 
-__all__ = ["Device", "Progress", "open_device"]
+__all__ = ["BoardDevice", "Device", "Progress", "open_device", "wrong_bitstream"]
+
+_SET_BY_BUILD = ("fold", "lookahead", "pipelining")
 
 
 def open_device(name: str = "virtual", design: Design | None = None) -> Device:
@@ -14,10 +17,54 @@ def open_device(name: str = "virtual", design: Design | None = None) -> Device:
     A board says which design it holds. If `design` is given too, a board that holds another is
     refused; folding and pipelining may differ, so use the device's own `design` from then on.
     """
-    if design is None:
-        raise InputError(f"the device {name} needs a design")
-    if name != "model":
-        raise ToolError(f"the device {name} is not available")
+    if name in ("virtual", "model"):
+        if design is None:
+            raise InputError(f"the device {name} needs a design")
+        return _open_virtual(design) if name == "virtual" else _open_model(design)
+
+    from .serial_port import SerialPort
+
+    device = BoardDevice(SerialPort(name), name)
+    if design is not None and _essentials(design) != _essentials(device.design):
+        device.close()
+        raise wrong_bitstream(device, design)
+    return device
+
+
+def wrong_bitstream(device: Device, needed: Design) -> InputError:
+    """The refusal of a board that does not hold `needed`, with the command that mends it."""
+    held, wanted = _essentials(device.design), _essentials(needed)
+    keys = ["basis.kind"] if held["basis.kind"] != wanted["basis.kind"] else list(wanted)
+    differences = ", ".join(
+        f"{key} is {held.get(key)}, not {wanted[key]}"
+        for key in keys
+        if held.get(key) != wanted[key]
+    )
+    name = next((n for n in shipped_designs() if _essentials(Design.load(n)) == wanted), None)
+    command = f"bellwork build {name or 'DESIGN'} --board BOARD -o build --program"
+    advice = "" if name else "\nwith DESIGN the design's file, or a model learned on it"
+    return InputError(
+        f"the board on {device.name} holds another design: its {differences}. Run\n"
+        f"  {command}{advice}"
+    )
+
+
+def _essentials(design: Design) -> dict[str, object]:
+    table = {key: value for key, value in design.to_dict().items() if key not in _SET_BY_BUILD}
+    basis = table.pop("basis")
+    return {f"basis.{key}": value for key, value in basis.items()} | table
+
+
+# Each back end is imported only when it is asked for, to keep a start short.
+
+
+def _open_virtual(design: Design) -> Device:
+    from bellwork_sim.virtual import VirtualBoard
+
+    return BoardDevice(VirtualBoard(design), "virtual")
+
+
+def _open_model(design: Design) -> Device:
     from .model import ModelDevice
 
     return ModelDevice(design)

@@ -1,0 +1,147 @@
+"""A board, real or virtual, as a device."""
+
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError, ToolError
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Codes
+from bellwork_hdl.link.protocol import (
+    COMMAND,
+    IDENTITY_LENGTH,
+    VERSION,
+    WORD_BYTES,
+    Identity,
+    Op,
+)
+from bellwork_hdl.registers import WORD
+
+from .device import Device
+from .session import Port, Session
+
+_BURST = 1 << 14
+"""The most that one command asks for, so that even a slow core is seen to get on."""
+
+_COUNT, _ADDRESS = COMMAND["count"].offset, COMMAND["address"].offset
+_WORDS = np.dtype("<u4")
+
+
+def command(op: Op, count: int = 1, address: int = 0) -> bytes:
+    bits = op | count << _COUNT | address << _ADDRESS
+    return bits.to_bytes(COMMAND.size // 8, "little")
+
+
+def _bursts(op: Op, count: int, data: bytes = b"", address: int = 0, stride: int = 0) -> bytes:
+    """Commands for `count` items, which lie `stride` addresses apart and share out `data`."""
+    parts = []
+    for start in range(0, count, _BURST):
+        size = len(data) // count
+        parts.append(command(op, min(_BURST, count - start), address + start * stride))
+        parts.append(data[start * size : (start + _BURST) * size])
+    return b"".join(parts)
+
+
+def _runs(addresses: Codes) -> list[tuple[int, int]]:
+    """The bounds of each run of consecutive addresses."""
+    breaks = np.flatnonzero(np.diff(addresses) != 1) + 1
+    return list(pairwise([0, *breaks.tolist(), len(addresses)]))
+
+
+class BoardDevice(Device):
+    """Takes over `port`, and learns the design from the board's `identity`."""
+
+    def __init__(self, port: Port, name: str) -> None:
+        self._port = port
+        try:
+            self.session = Session(port, name)
+            self.identity, design = self._identify(name)
+        except BaseException:
+            port.close()
+            raise
+        super().__init__(name, design)
+
+    def _identify(self, name: str) -> tuple[Identity, Design]:
+        size = IDENTITY_LENGTH.size
+        (length,) = IDENTITY_LENGTH.unpack(self.session.exchange(command(Op.IDENTIFY, size), size))
+        text = self.session.exchange(command(Op.IDENTIFY, length, size), length)
+        try:
+            identity = msgspec.json.decode(text, type=Identity)
+            if identity.protocol != VERSION:
+                raise InputError(f"it speaks protocol {identity.protocol}, not {VERSION}")
+            return identity, Design.from_dict(identity.design)
+        except (msgspec.DecodeError, InputError) as error:
+            raise ToolError(
+                f"the bitstream on {name} is from another version of Bellwork ({error}). "
+                "Run `bellwork build` again"
+            ) from None
+
+    def close(self) -> None:
+        self._port.close()
+
+    def excite(self, count: int) -> int:
+        """Learn the next `count` samples of the self-test. Returns the core's clocks they took."""
+        if not self.identity.link.self_test:
+            raise InputError(f"the bitstream on {self.name} was built without the self-test")
+        clock = command(Op.CLOCK)
+        reply = self.session.exchange(clock + _bursts(Op.EXCITE, count) + clock, 2 * WORD_BYTES)
+        before, after = np.frombuffer(reply, _WORDS).tolist()
+        return int(WORD.from_bits(after - before))
+
+    def _run(self, commands: bytes) -> None:
+        """For commands without replies: the clock's reading shows that they are done."""
+        self.session.exchange(commands + command(Op.CLOCK), WORD_BYTES)
+
+    def _require_control(self) -> None:
+        if self.identity.link.monitor:
+            raise InputError(
+                f"the core on {self.name} is fed by a design on the board; "
+                "the link reaches only its registers and weights"
+            )
+
+    def _process(self, samples: Records) -> Records:
+        self._require_control()
+        commands = _bursts(Op.PROCESS, len(samples), self.design.sample.pack(samples))
+        reply = self.session.exchange(commands, len(samples) * self.design.result.byte_count)
+        return self.design.result.unpack(reply)
+
+    def _load(self) -> None:
+        self._require_control()
+        link, count = self.identity.link, len(self._record)
+        data, stride = self.design.sample.pack(self._record), link.record_stride(self.design)
+        # What the buffer cannot hold crosses the line again in every pass.
+        held = min(count, link.record_depth)
+        split = held * self.design.sample.byte_count
+        self._run(_bursts(Op.LOAD, held, data[:split], stride=stride))
+        self._pass = _bursts(Op.REPLAY, held, stride=stride)
+        self._pass += _bursts(Op.LEARN, count - held, data[split:])
+
+    def _replay(self, steps: Codes) -> None:
+        set_step = command(Op.WRITE, address=self.design.registers.address("step"))
+        words = (step.to_bytes(WORD_BYTES, "little") for step in steps.tolist())
+        self._run(b"".join(set_step + word + self._pass for word in words))
+
+    def _read(self, addresses: Codes) -> Codes:
+        ordered, places = np.unique(addresses, return_inverse=True)
+        commands = b"".join(
+            _bursts(Op.READ, stop - start, address=int(ordered[start]), stride=1)
+            for start, stop in _runs(ordered)
+        )
+        reply = self.session.exchange(commands, len(ordered) * WORD_BYTES)
+        return np.frombuffer(reply, _WORDS).astype(np.int64)[places]
+
+    def _write(self, addresses: Codes, words: Codes) -> None:
+        order = np.argsort(addresses)
+        ordered, data = addresses[order], words[order].astype(_WORDS)
+        self._run(
+            b"".join(
+                _bursts(Op.WRITE, stop - start, data[start:stop].tobytes(), int(ordered[start]), 1)
+                for start, stop in _runs(ordered)
+            )
+        )
+
+    def _reset(self) -> None:
+        self._require_control()
+        self._run(command(Op.RESET))
