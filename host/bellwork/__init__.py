@@ -1,1 +1,29 @@
-"""Learn curves, surfaces and dynamical systems on an FPGA core."""
+"""Learn curves, surfaces and dynamical systems on an FPGA core.
+
+Each name is imported when it is first used, so that the command line starts quickly.
+"""
+
+import importlib
+from typing import Any
+
+_HOMES = {
+    "Design": "bellwork_hdl.design",
+    "InputError": "bellwork_hdl.errors",
+    "Model": ".models",
+    "ToolError": "bellwork_hdl.errors",
+    "load_model": ".models",
+    "open_device": ".driver",
+    "read_table": ".tables",
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+"""What a static map asks of its basis."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from bellwork_hdl.bases import Basis
+from bellwork_hdl.bases.array import Array
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Reals
+from bellwork_hdl.registers import Preset
+
+from ...driver import Device
+
+
+class MapBasis(ABC):
+    """The defaults suit an `Array`.
+
+    name: as `--basis` spells it.
+    block: the feature block of its designs.
+    """
+
+    name: ClassVar[str]
+    block: ClassVar[type[Basis]]
+
+    def shipped(self, inputs: int) -> str:
+        """The shipped design to use where it is large enough. There need not be one."""
+        return f"{self.name}-{inputs}d"
+
+    @abstractmethod
+    def design(self, inputs: int, outputs: int, size: int | None) -> Design:
+        """A design that holds `size`, or a usual size. Like sizes should share one."""
+
+    def capacity(self, design: Design) -> int:
+        return _array(design).capacity
+
+    def input_codes(self, design: Design, size: int) -> tuple[int, int]:
+        """The codes of the ends of an input's range. A size that does not fit is refused."""
+        active = _array(design).active(design, size)
+        return active.low, active.high
+
+    def start(self, design: Design, size: int) -> Preset:
+        """The state before anything is learned."""
+        settings = _array(design).active(design, size).settings
+        return Preset({name: (code,) for name, code in settings.items()})
+
+    def derivative(
+        self, device: Device, size: int, preset: Preset, samples: Records, order: int
+    ) -> Reals:
+        """[sample, output] of a one-input map that `device` holds, with codes for both units."""
+        raise InputError(f"the {self.name} basis gives no derivatives")
+
+
+def _array(design: Design) -> Array:
+    assert isinstance(design.basis, Array)
+    return design.basis

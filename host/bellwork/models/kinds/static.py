@@ -1,0 +1,129 @@
+"""A static map: each row's outputs depend on that row's inputs alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Reals
+from bellwork_hdl.registers import Preset
+
+from ...driver import Device
+from ..bases import MapBasis, map_basis_of
+from ..model import Flags, Learned, Model, Predictor, Rows, Tracker
+from ..scale import Column, Range, Scale, value_range
+
+
+@dataclass(frozen=True, eq=False)
+class StaticMap(Model):
+    """size: how much of the design is in use, as `--size` counts it."""
+
+    kind = "static"
+
+    size: int
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.basis.input_codes(self.design, self.size)
+        if len(self.inputs) != self.design.basis.input_count:
+            raise InputError(f"the design has {self.design.basis.input_count} inputs")
+        if len(set(self.learns_from)) < len(self.learns_from):
+            raise InputError("a column can be used only once, as an input or as a target")
+        data = self.design.formats.data
+        for column in (*self.inputs, *self.outputs):
+            if not data.min <= column.scale.low_code < column.scale.high_code <= data.max:
+                raise InputError(f"the codes of {column.name!r} do not fit {data.width} bits")
+
+    @classmethod
+    def blank(
+        cls, design: Design, size: int, x: Mapping[str, Range], y: Mapping[str, Range]
+    ) -> Self:
+        """A map that has learned nothing yet, of columns with these names and ranges."""
+        basis = map_basis_of(design)
+        low, high = basis.input_codes(design, size)
+        start = basis.start(design, size)
+        limits = {"input_low": (low,) * len(x), "input_high": (high,) * len(x)}
+        return cls(
+            design,
+            Preset({**start.settings, **limits}, start.weights),
+            tuple(Column(name, Scale(*x[name], low, high)) for name in x),
+            tuple(Column(name, Scale.centred(y[name], design.formats.data)) for name in y),
+            size,
+        )
+
+    @property
+    def basis(self) -> MapBasis:
+        return map_basis_of(self.design)
+
+    def samples(self, rows: Rows, *, learn: bool) -> tuple[Records, Flags]:
+        """A sample for each row, and the rows outside the range.
+
+        Those are never learned: their inputs would be taken for the range's end, and their
+        targets for full scale.
+        """
+        data = self.design.formats.data
+        samples = self.design.sample.zeros(len(rows[self.inputs[0].name]))
+        outside = np.zeros(len(samples), bool)
+        for place, column in enumerate(self.inputs):
+            scale = column.scale
+            codes = np.rint(scale.exact(rows[column.name]))
+            samples["x"][:, place] = codes.clip(data.min, data.max)
+            outside |= (codes < scale.low_code) | (codes > scale.high_code)
+        if learn:
+            for place, column in enumerate(self.outputs):
+                codes = np.rint(column.scale.exact(rows[column.name]))
+                samples["target"][:, place] = codes.clip(data.min, data.max)
+                outside |= (codes < data.min) | (codes > data.max)
+            samples["learn"] = ~outside
+        return samples, outside
+
+    def decode(self, results: Records) -> Reals:
+        """Predictions [row, output] in the user's units."""
+        codes = results["prediction"].T
+        return np.column_stack([c.scale.decode(codes[i]) for i, c in enumerate(self.outputs)])
+
+    def predictor(self, device: Device, order: int = 0, warmup: int = 0) -> Predictor:
+        if order and len(self.inputs) > 1:
+            raise InputError(f"--order needs a map of one input; this has {len(self.inputs)}")
+
+        def predict(rows: Rows) -> tuple[Reals, Flags]:
+            samples, outside = self.samples(rows, learn=False)
+            if not order:
+                return self.decode(device.process(samples)), outside
+            slopes = self.basis.derivative(device, self.size, self.preset, samples, order)
+            per_code = np.array([column.scale.per_code for column in self.outputs])
+            per_code /= self.inputs[0].scale.per_code ** order
+            return slopes[:, : len(per_code)] * per_code, outside
+
+        return predict
+
+    def tracker(self, device: Device) -> Tracker:
+        def track(rows: Rows) -> Learned:
+            samples, outside = self.samples(rows, learn=True)
+            target = np.column_stack([rows[name] for name in self.predicts])
+            return Learned(self.decode(device.process(samples)), target, outside)
+
+        return track
+
+
+def map_ranges(
+    rows: Rows,
+    x: Sequence[str],
+    y: Sequence[str],
+    given: Mapping[str, Range] | None = None,
+    first_row: int = 0,
+) -> tuple[dict[str, Range], dict[str, Range]]:
+    """The ranges of the inputs and of the targets, for `StaticMap.blank`."""
+    if len({*x, *y}) < len(x) + len(y):
+        raise InputError("a column can be used only once, as an input or as a target")
+    return (
+        {name: value_range(name, rows[name], given, first_row=first_row) for name in x},
+        {n: value_range(n, rows[n], given, target=True, first_row=first_row) for n in y},
+    )
+
+
+KIND = StaticMap

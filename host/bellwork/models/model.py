@@ -1,0 +1,147 @@
+"""What every kind of model has, and what `predict` and `track` ask of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fixed import Reals
+from bellwork_hdl.registers import Access, Preset
+
+from ..driver import Device, open_device
+from .scale import Column
+
+Rows = Mapping[str, Reals]
+"""Consecutive rows of data in the user's units: finite columns of equal length, by name."""
+
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Some rows, each predicted and then learned. Arrays are [row, output], in the user's units.
+
+    outside: the rows with a value outside the model's range.
+    extra: more columns to write, by name, such as parameters over time.
+    """
+
+    prediction: Reals
+    target: Reals
+    outside: Flags
+    extra: Mapping[str, Reals] = field(default_factory=dict)
+
+
+Tracker = Callable[[Rows], Learned]
+Predictor = Callable[[Rows], tuple[Reals, Flags]]
+"""Gives predictions [row, output], and the rows with a value outside the model's range.
+
+Both are called with one piece of the data after another, and must answer every row at once. The
+answers must not depend on where the pieces end.
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
+    """A design with its settings and weights, and the meaning of its ports.
+
+    inputs, outputs: a column for each of a sample's `x`, and for each `target`, from the first.
+
+    A kind adds fields that msgspec can convert. They are saved and checked with the rest.
+    """
+
+    kind: ClassVar[str]
+
+    design: Design
+    preset: Preset
+    inputs: tuple[Column, ...]
+    outputs: tuple[Column, ...]
+
+    def __post_init__(self) -> None:
+        design = self.design
+        if len(self.inputs) > design.basis.input_count:
+            raise InputError(f"the design has no room for {len(self.inputs)} inputs")
+        if not 1 <= len(self.outputs) <= design.outputs:
+            raise InputError(f"the design has {design.outputs} outputs, not {len(self.outputs)}")
+        settings = {r.name: r for r in design.registers.with_access(Access.SETTING)}
+        for name, words in self.preset.settings.items():
+            if name not in settings:
+                raise InputError(f"the design has no setting {name!r}")
+            count, low, high = (r := settings[name]).count, r.format.min, r.format.max
+            if len(words) != count or not all(low <= word <= high for word in words):
+                raise InputError(f"the setting {name} takes {count} codes from {low} to {high}")
+        if (weights := self.preset.weights) is not None:
+            shape, weight = design.weight_addresses.shape, design.formats.weight
+            if weights.shape != shape:
+                raise InputError(f"the weights must have the shape {shape}, not {weights.shape}")
+            if not weight.min <= weights.min() <= weights.max() <= weight.max:
+                raise InputError(f"the weights must be codes from {weight.min} to {weight.max}")
+
+    @property
+    def predicts_from(self) -> Sequence[str]:
+        """The columns that `predictor` reads in every row."""
+        return [column.name for column in self.inputs]
+
+    @property
+    def warms_up_from(self) -> Sequence[str]:
+        """The further columns that it reads during the warm-up alone."""
+        return ()
+
+    @property
+    def predicts(self) -> Sequence[str]:
+        """The names of what it gives."""
+        return [column.name for column in self.outputs]
+
+    @property
+    def learns_from(self) -> Sequence[str]:
+        """The columns that `tracker` reads."""
+        return [column.name for column in (*self.inputs, *self.outputs)]
+
+    @abstractmethod
+    def predictor(self, device: Device, order: int, warmup: int) -> Predictor:
+        """For a device that holds the model. An `order` that it cannot give is an `InputError`.
+
+        If the model warms up, the first piece is the first `warmup` rows, or all there are.
+        """
+
+    @abstractmethod
+    def tracker(self, device: Device) -> Tracker:
+        """For a device that holds the model."""
+
+    @property
+    def step(self) -> float:
+        """The normalised step with which it goes on learning."""
+        register = self.design.registers["step"]
+        return float(register.format.decode(self.preset.words(register)[0]))
+
+    def with_step(self, step: float) -> Self:
+        code = int(self.design.registers["step"].format.encode(step))
+        settings = {**self.preset.settings, "step": (code,)}
+        return replace(self, preset=replace(self.preset, settings=settings))
+
+    @contextmanager
+    def on(self, device: str | Device) -> Iterator[Device]:
+        """A device that holds this model. One that was open already stays open."""
+        if isinstance(device, Device):
+            device.reset(self.preset)
+            yield device
+        else:
+            with open_device(device, self.design) as opened:
+                opened.reset(self.preset)
+                yield opened
+
+    def read_from(self, device: Device) -> Self:
+        """This model with the weights that `device` has learned, pending updates included."""
+        device.flush()
+        return replace(self, preset=replace(self.preset, weights=device.read_weights()))
+
+    def save(self, path: str | Path) -> None:
+        from .file import save_model
+
+        save_model(self, path)

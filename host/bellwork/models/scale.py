@@ -1,0 +1,131 @@
+"""The affine map between the user's units and codes."""
+
+import math
+import shlex
+from collections.abc import Mapping
+from typing import Self
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fixed import Codes, Format, Reals
+
+Range = tuple[float, float]
+
+_LARGEST, _NARROWEST = 1e100, 1e-100
+"""Squares of values, and second derivatives, stay finite."""
+
+_WILD_INPUT, _WILD_TARGET = 10, 50
+"""A value is wild if the gap to the others is this many times their span. An input has less
+room, as it is the centres that it spreads thin, and not only the codes."""
+
+_FEWEST_TO_JUDGE = 8
+
+
+class Scale(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`low` in the user's units is the code `low_code`, and `high` is `high_code`."""
+
+    low: float
+    high: float
+    low_code: int
+    high_code: int
+
+    def __post_init__(self) -> None:
+        if not (self.low >= -_LARGEST and self.high <= _LARGEST):
+            raise InputError(f"the range {self.low:g}:{self.high:g} is past ±{_LARGEST:g}")
+        if not self.high - self.low >= _NARROWEST:
+            raise InputError(f"the range {self.low:g}:{self.high:g} is empty, or too narrow")
+        if not -(2**31) <= self.low_code < self.high_code <= 2**31:
+            raise InputError(f"the codes {self.low_code} to {self.high_code} are no range")
+
+    @classmethod
+    def centred(cls, limits: Range, data: Format, fill: float = 0.5) -> Self:
+        """`limits` take the middle `fill` of the codes. The rest is room for drift."""
+        reach = min(round(-data.min * fill), data.max)
+        return cls(float(limits[0]), float(limits[1]), -reach, reach)
+
+    @property
+    def per_code(self) -> float:
+        return (self.high - self.low) / (self.high_code - self.low_code)
+
+    @property
+    def at_zero(self) -> float:
+        """The value of the code 0."""
+        return float(self.decode(0))
+
+    def exact(self, values: ArrayLike) -> Reals:
+        """Codes, neither rounded nor limited."""
+        with np.errstate(over="ignore"):
+            return (np.asarray(values, np.float64) - self.low) / self.per_code + self.low_code
+
+    def encode(self, values: ArrayLike, data: Format) -> Codes:
+        """The nearest codes. Values past the format's ends saturate."""
+        return np.rint(self.exact(values)).clip(data.min, data.max).astype(np.int64)
+
+    def decode(self, codes: ArrayLike) -> Reals:
+        return (np.asarray(codes, np.float64) - self.low_code) * self.per_code + self.low
+
+
+class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What one port of a core carries."""
+
+    name: str
+    scale: Scale
+
+
+def value_range(
+    name: str,
+    values: Reals,
+    given: Mapping[str, Range] | None = None,
+    *,
+    target: bool = False,
+    first_row: int = 0,
+) -> Range:
+    """The range of a column: the one `given` for its name, or else that of its values.
+
+    Wild values are refused, since only the user knows whether they are real. So is a constant,
+    unless it is a `target`.
+    """
+    if given and name in given:
+        return float(given[name][0]), float(given[name][1])
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        if not target:
+            raise InputError(
+                f"column {name!r} is {low:g} in every row, so nothing can be learned from it"
+            )
+        return low - (abs(low) or 1), high + (abs(high) or 1)
+    if tame := _tame_range(values, _WILD_TARGET if target else _WILD_INPUT):
+        wild = np.flatnonzero((values < tame[0]) | (values > tame[1]))
+        more = f" (and {len(wild) - 1} more like it)" if len(wild) > 1 else ""
+        raise InputError(
+            f"row {first_row + wild[0]} of column {name!r} is {values[wild[0]]:g}{more}, so far "
+            f"from the rest that they would be lost in the scaling. Mend it, or give "
+            f"{range_option(name, tame)} to leave it out, or "
+            f"{range_option(name, (low, high))} to keep it"
+        )
+    return low, high
+
+
+def range_option(name: str, limits: Range) -> str:
+    return "--range " + shlex.quote(f"{name}={limits[0]!r}:{limits[1]!r}")
+
+
+def _tame_range(values: Reals, factor: float) -> Range | None:
+    """The range without the wild values, if there are any. At most 1% at each end can be."""
+    if len(values) < _FEWEST_TO_JUDGE:
+        return None
+    spare = math.ceil(len(values) / 100)
+    ends = np.partition(values, [spare, -spare - 1])
+    lows, highs = np.sort(ends[: spare + 1])[::-1], np.sort(ends[-spare - 1 :])
+
+    def last_tame(outwards: Reals, other_end: float) -> float:
+        with np.errstate(over="ignore"):
+            spans, gaps = abs(outwards[:-1] - other_end), abs(np.diff(outwards))
+            leaps = np.flatnonzero((gaps > factor * spans) & (spans > 0))
+        return float(outwards[leaps[0] if len(leaps) else -1])
+
+    tame = last_tame(lows, highs[0]), last_tame(highs, lows[0])
+    return None if tame == (lows[-1], highs[-1]) else tame
