@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import json
 import os
 import pkgutil
 import re
@@ -33,9 +34,10 @@ class Parser(argparse.ArgumentParser):
 
 class ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version  # Slow enough to be felt in --help.
+        from importlib.metadata import distributions  # Slow enough to be felt in --help.
 
-        print(f"bellwork {version('bellwork')}")
+        versions = (found.version for found in distributions(name="bellwork"))
+        print("bellwork", next(versions, "(not installed)"))
         parser.exit()
 
 
@@ -50,7 +52,9 @@ def build_parser() -> Parser:
         module = importlib.import_module(f"{commands.__name__}.{found.name}")
         if hasattr(module, "run"):
             doc = module.__doc__ or ""
-            command = subparsers.add_parser(found.name, help=doc.split("\n")[0], description=doc)
+            command = subparsers.add_parser(
+                found.name, help=doc.split("\n")[0].replace("%", "%%"), description=doc
+            )
             module.configure(command)
             command.add_argument("--json", action="store_true", help="print one JSON object")
             command.set_defaults(run=module.run)
@@ -70,6 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("interrupted", INTERRUPTED)
     except InputError as error:
         return _fail(error, BAD_INPUT)
+    except MemoryError:
+        return _fail("out of memory", FAILED)
     except (ToolError, OSError) as error:
         return _fail(error, FAILED)
 
@@ -85,10 +91,13 @@ def _run(args: argparse.Namespace) -> int:
 
     facts = msgspec.to_builtins(dict(outcome.facts), enc_hook=_plain)
     if args.json:
-        text = msgspec.json.encode(facts).decode()  # NaN and infinity become null.
+        # JSON has no NaN or infinity: they become null.
+        text = json.dumps(json.loads(json.dumps(facts), parse_constant=lambda _: None))
     else:
         text = _list(facts) if outcome.summary is None else outcome.summary
-    print(text, file=sys.stderr if stdout_taken else sys.stdout, flush=True)
+    stream = sys.stderr if stdout_taken else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
     return outcome.status
 
 

@@ -25,10 +25,10 @@ def open_output(path: str | Path) -> Iterator[BinaryIO]:
         return
     check_writable(path)
     if _is_stream(path):
-        with path.open("wb") as file:
+        with path.open("ab") as file:
             yield file
         return
-    path = path.resolve()  # A symbolic link stays one.
+    path = Path(os.path.realpath(path))  # A symbolic link stays one.
     draft = path.with_name(f".bellwork-{os.urandom(6).hex()}.part")
     try:
         with draft.open("xb") as file:
@@ -58,7 +58,7 @@ def check_writable(path: Path, *, folder: bool = False) -> None:
             _require(not path.is_dir(), errno.EISDIR)
             _require(not path.exists() or os.access(path, os.W_OK), errno.EACCES)
             if not _is_stream(path):
-                if not (parent := path.resolve().parent).is_dir():
+                if not (parent := Path(os.path.realpath(path)).parent).is_dir():
                     raise InputError(f"cannot write {path}: there is no folder {parent}")
                 _require(os.access(parent, os.W_OK), errno.EACCES)
     except OSError as error:
@@ -80,7 +80,8 @@ def would_replace(output: Path, other: Path) -> bool:
 
 
 def _is_stream(path: Path) -> bool:
-    return path.exists() and not path.is_file() and not path.is_dir()
+    inherited = str(path).startswith(("/dev/stderr", "/dev/fd/", "/proc/self/fd/"))
+    return path.exists() and not path.is_dir() and (inherited or not path.is_file())
 
 
 def _require(condition: bool, code: int) -> None:

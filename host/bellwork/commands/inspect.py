@@ -6,7 +6,7 @@ from typing import Any
 
 from . import Outcome, options
 
-_MOST_LINES = 20
+_MOST_LINES = 60
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +30,9 @@ def run(args: Namespace) -> Outcome:
     lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 
     lines += _section("Cannot be learned", [c.problem for c in columns if c.problem])
-    lines += _section("Single values", [f"{name} = {value!r}" for name, value in constants.items()])
+    lines += _section(
+        "Single values", [f"{name} = {value!r:.60}" for name, value in constants.items()]
+    )
     summary = "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
     return Outcome({"rows": rows, **notes, "columns": columns}, summary)
 

@@ -71,7 +71,7 @@ def add_data(parser: ArgumentParser) -> None:
     add(
         "--samples",
         choices=["rows", "columns", "elements"],
-        help="what a sample is in a 2-D array (default: whichever of rows and columns are more)",
+        help="what a sample is in a 2-D array (default: rows, unless it is wide or a grid)",
     )
 
 

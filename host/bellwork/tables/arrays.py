@@ -8,9 +8,11 @@ import numpy as np
 from bellwork_hdl.errors import InputError
 
 from .cells import explain, holds_stamps, to_numbers, to_stamps
-from .table import Chunk, Column, require_width
+from .table import Chunk, Column, require_width, seconds
 
 ROWS_AT_ONCE = 1 << 16
+_WIDE = 4
+"""An array with this many times more columns than rows has a sample in each column."""
 
 
 class ArraySource:
@@ -34,7 +36,7 @@ class ArraySource:
                     self._columns.append(column)
         if not self.header:
             raise InputError("it holds no arrays of numbers")
-        noted = {name: array.item() for name, array in constants.items()}
+        noted = {name: _constant(array) for name, array in constants.items()}
         self.notes: dict[str, Any] = {"format": kind, "constants": noted}
 
     def extent(self, index: int) -> int:
@@ -58,15 +60,19 @@ def array_chunk(header: Sequence[str], arrays: Mapping[int, np.ndarray]) -> Chun
     return Chunk([_to_column(array) for array in arrays.values()], fault)
 
 
+def _constant(array: np.ndarray) -> float | str:
+    return float(array.item()) if array.dtype.kind in "biuf" else str(array.ravel()[0])
+
+
 def _to_column(array: np.ndarray) -> Column:
     match array.dtype.kind:
         case "b" | "i" | "u" | "f":
             with np.errstate(all="ignore"):
                 return array.astype(float)
         case "m":
-            return array / np.timedelta64(1, "s")
+            return seconds(array.astype("timedelta64[ns]"))
         case "M":
-            return array
+            return array + np.timedelta64(0, "s")  # Months and years have no fixed length.
     text: Callable[[Any], str] = (lambda b: b.decode("latin-1")) if array.dtype.kind == "S" else str
     cells = [text(cell).strip() for cell in array.tolist()]
     return to_stamps(cells) if holds_stamps(cells) else to_numbers(cells)
@@ -108,5 +114,5 @@ def _columns(array: np.ndarray, samples: str | None) -> np.ndarray:
     if samples == "elements" or array.ndim != 2:
         return array.reshape(1, -1)
     if samples is None:
-        samples = "rows" if array.shape[0] >= array.shape[1] else "columns"
+        samples = "columns" if len(array) == 1 or array.shape[1] >= _WIDE * len(array) else "rows"
     return array.T if samples == "rows" else array

@@ -19,8 +19,10 @@ from .table import ReadOptions, find_column, require_width
 
 SEPARATORS = "\t;,| "
 _RULE = re.compile(r"[-=_*+|`\s]{3,}")
+_READING = re.compile(r"^\W*\d[^/]*$|\d\.\d")
 _VOTERS = 100
 _HEADER_DEPTH = 4
+_HEADER_REACH = 100
 _ENOUGH_ROWS = 32
 
 
@@ -58,7 +60,12 @@ def find_layout(lines: Sequence[str], options: ReadOptions, wanted: Sequence[str
     """`wanted` are the columns asked for, which tell a line of names from other text."""
     top = max((options.data_line or 1) - 1, options.header_line or 0)
     separator = options.separator or _find_separator(lines[top:], options.decimal)
-    rows = [_row(line, text, separator) for line, text in enumerate(lines, 1)]
+    numbered = enumerate(lines, 1)
+    rows = [
+        _row(n, text, separator)
+        for n, text in numbered
+        if n > top - _HEADER_REACH or n == options.header_line
+    ]
     rows = [row for row in rows if row.kinds]
     body = [row for row in rows if row.line > top and not COMMENT.match(row.text)]
     patterns = Counter(row.kinds for row in body if Kind.VALUE in row.kinds)
@@ -87,12 +94,13 @@ def find_layout(lines: Sequence[str], options: ReadOptions, wanted: Sequence[str
     units: list[str] = []
     if header:
         for row in (row for row in body if header.line < row.line < data_line):
-            if row in above and not options.data_line and not finder.may_be_units(row):
+            if _RULE.fullmatch(row.text):
+                continue
+            if not finder.may_be_units(row):
                 data_line = row.line
                 break
             units = units or row.cells
-        units = units or next((r.cells for r in above if r.line == header.line + 1), [])
-        data_line = next(r.line for r in body if r.line >= data_line and r is not header)
+        data_line = max(data_line, header.line + 1)
 
     width = max(len(pattern), len(_trimmed(names)))
     require_width(width)
@@ -127,16 +135,10 @@ class _HeaderFinder:
         doubtful = [first] if first and first.has(Kind.TEXT, self.numeric) else []
         if named := next(filter(self.has_wanted, fitting + doubtful), None):
             return named
-        if plain and not self.fits(plain[-1]) and not _is_units(plain[-1]):
-            self._refuse_split_numbers(plain[-1], typical)
+        if plain and not self.fits(plain[-1]) and not self.is_units(plain[-1]):
+            self._refuse_too_few_names(plain[-1], typical)
         if fitting:
-            last, *others = fitting
-            names = _trimmed(self.names(last))
-            if others and others[0] in plain and all(others[0].cells[1 : self.width]):
-                spoilt = all(re.search(r"^\W*\d|\d\.\d", name) for name in names)
-                if _is_units(last) or len(set(names)) < len(names) or spoilt:
-                    return others[0]
-            return last
+            return fitting[1] if fitting[1:] and self._heads(*fitting[1::-1]) else fitting[0]
         if first and (doubtful or (0 in self.numeric and first.kinds[0] is Kind.EMPTY)):
             raise InputError(
                 f"line {first.line} ({first.text[:60]!r}) may be names, a title or a row with a "
@@ -149,7 +151,9 @@ class _HeaderFinder:
         comment = COMMENT.match(row.text)
         text = row.text[comment.end() :] if comment else row.text
         cells = split(text, self.separator)
-        if self.separator == " " or (self.separator == "\t" and "\t" not in text):
+        if self.separator == " " or (
+            self.separator not in text and (comment or self.separator == "\t")
+        ):
             words = split(text, " ")
             ways = (
                 words[1:] if words and words[0].endswith(":") else words,  # "Data: y x"
@@ -168,16 +172,33 @@ class _HeaderFinder:
 
     def has_wanted(self, row: _Row) -> bool:
         with suppress(InputError):
-            return bool([find_column(self.names(row), column) for column in self.wanted])
+            names = [_name(cell) for cell in self.names(row)]
+            return bool([find_column(names, column) for column in self.wanted])
         return False
+
+    def is_units(self, row: _Row) -> bool:
+        cells = [_padded(row.cells, self.width)[column] for column in self.numeric]
+        marked = sum(map(bool, cells)) > 1 or "".join(cells).strip("-")
+        return bool(marked) and all(map(UNIT.fullmatch, cells))
 
     def may_be_units(self, row: _Row) -> bool:
         """Units that are not known pass too, if no cell could be a reading gone wrong."""
-        cells = [row.cells[column] for column in self.numeric if column < len(row.cells)]
-        words = all(cell and not re.search(r"^\W*\d[^/]*$|\d\.\d", cell) for cell in cells)
-        return _is_units(row) or (words and len(set(cells)) > 1)
+        cells = [_padded(row.cells, self.width)[column] for column in self.numeric]
+        words = all(cell and not _READING.search(cell) for cell in cells)
+        return self.is_units(row) or (words and len(set(cells)) > 1)
 
-    def _refuse_split_numbers(self, row: _Row, typical: _Row) -> None:
+    def _heads(self, upper: _Row, lower: _Row) -> bool:
+        """Whether `lower` is units or a bad row, and not names under a title or a setting."""
+        if upper.line != lower.line - 1 or not all(_padded(upper.cells, self.width)[1:]):
+            return False
+        if COMMENT.match(upper.text) and not self.is_units(lower):
+            return False
+        names = [_padded(self.names(lower), self.width)[column] for column in self.numeric]
+        if len(names) == 1:
+            return self.is_units(lower) or len(upper.cells) == self.width
+        return self.is_units(lower) or len(set(names)) == 1 or all(map(_READING.search, names))
+
+    def _refuse_too_few_names(self, row: _Row, typical: _Row) -> None:
         count = len(row.kinds)
         halves = self.separator == "," and not any("." in cell for cell in typical.cells)
         if halves and count == 1 and self.width == 2:
@@ -223,15 +244,7 @@ def _weight(kinds: tuple[Kind, ...]) -> int:
 
 
 def _is_data(row: _Row, numeric: list[int]) -> bool:
-    return row.has(Kind.VALUE, numeric) and not (row.has(Kind.TEXT, numeric) and _is_units(row))
-
-
-def _is_units(row: _Row) -> bool:
-    """Rigol's oscilloscopes put settings after the units."""
-    cells = list(row.cells)
-    while cells and (not cells[-1] or (NUMBER.fullmatch(cells[-1]) and len(cells) > 2)):
-        cells.pop()
-    return any(re.search(r"[^-\d]", cell) for cell in cells) and all(map(UNIT.fullmatch, cells))
+    return row.has(Kind.VALUE, numeric) or Kind.TEXT not in row.kinds
 
 
 def _name(cell: str) -> str:

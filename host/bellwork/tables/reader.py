@@ -88,6 +88,8 @@ def _open(file: Any, options: ReadOptions, wanted: Sequence[str], eager: bool) -
 def _select(source: Source, columns: Sequence[str], rows: slice) -> Iterator[Table]:
     indices = list(dict.fromkeys(find_column(source.header, column) for column in columns))
     start, stop, _ = rows.indices(sys.maxsize)
+    if rows.step not in (None, 1) or min(rows.start or 0, rows.stop or 0) < 0:
+        raise InputError("rows are counted from 0 and taken in order, without a step")
     if start >= stop:
         raise InputError(f"--rows {start}:{stop} selects no rows")
     seen = 0

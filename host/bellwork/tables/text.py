@@ -12,7 +12,17 @@ import numpy as np
 
 from bellwork_hdl.errors import InputError
 
-from .cells import COMMENT, decimal_mark, explain, holds_stamps, split, to_numbers, to_stamps
+from .cells import (
+    COMMENT,
+    Kind,
+    decimal_mark,
+    explain,
+    holds_stamps,
+    kind,
+    split,
+    to_numbers,
+    to_stamps,
+)
 from .layout import Layout, find_layout
 from .table import Chunk, Column, ReadOptions
 
@@ -46,7 +56,7 @@ def decode_lines(blocks: Iterable[bytes], encoding: str) -> Iterator[list[str]]:
 
 
 def _join_cells(lines: list[str]) -> int:
-    """Put each quoted cell of several lines on its first, and say how many lines await more."""
+    """Put each quoted cell of several lines on its last, and say how many lines await more."""
     for start, line in enumerate(lines):
         if line.count('"') % 2 and _OPENS_CELL.search(line):
             for end in range(start + 1, start + _MOST_LINES_IN_A_CELL):
@@ -55,7 +65,7 @@ def _join_cells(lines: list[str]) -> int:
                 if '"' in lines[end].replace('""', ""):
                     if _CLOSES_CELL.match(lines[end]):
                         joined = " ".join(lines[start : end + 1])
-                        # What is still open must be seen again, and line numbers must hold.
+                        # Empty lines keep the numbering.
                         lines[start : end + 1] = [*[""] * (end - start), joined]
                     break
     return 0
@@ -120,7 +130,8 @@ class TextSource:
             place, cells = list(self._rows(lines))[row]
             cell = cells[index] if index < len(cells) else ""
             cause = self._misfit(cells) or explain(cell, self._stamps.get(index, False))
-            if first + place == self._layout.data_line and cell and not re.search(r"\d", cell):
+            at_top = first + place == self._layout.data_line
+            if at_top and kind(cell) is Kind.TEXT and index in self._layout.numeric:
                 cause += f"; if that line is no data row, give --data-line {first + place + 1}"
             return f"(line {first + place}), column {self.header[index]!r}: {cause}"
 
@@ -201,4 +212,4 @@ class TextSource:
         else:
             spills = len(cells) > layout.cells and any(cells[width:])
             fits = len(cells) > layout.numeric[-1] and not spills
-        return None if fits else f"the row has {len(cells)} cells where others have {width}"
+        return None if fits else f"expected {width} cells in the row, found {len(cells)}"
