@@ -1,4 +1,3 @@
-# mypy: disable-error-code="valid-type"
 """Frames on a stream of bytes: a delimiter, escapes and a CRC-32."""
 
 import functools

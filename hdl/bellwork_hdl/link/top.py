@@ -1,4 +1,3 @@
-# mypy: disable-error-code="valid-type"
 """The link as one component, and joined to a core and to a UART."""
 
 from amaranth import DomainRenamer, Module, ResetInserter
@@ -55,7 +54,7 @@ class Link(wiring.Component):
 class LinkedCore(wiring.Component):
     """A core behind its link: a whole board, less the UART."""
 
-    def __init__(self, link: Link, core: Core, core_domain: str = "sync") -> None:
+    def __init__(self, link: Link, core: wiring.Component, core_domain: str = "sync") -> None:
         self._link, self._core, self._core_domain = link, core, core_domain
         super().__init__(LINE)
 

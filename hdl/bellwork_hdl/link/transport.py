@@ -1,4 +1,3 @@
-# mypy: disable-error-code="valid-type"
 """Two reliable streams of bytes over a line that drops, repeats and corrupts them."""
 
 from amaranth import Cat, Module, Mux, Signal, Value

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="valid-type"
 """Eight data bits, no parity, one stop bit."""
 
 from amaranth import Cat, Module, Signal

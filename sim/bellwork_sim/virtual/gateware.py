@@ -1,4 +1,3 @@
-# mypy: disable-error-code="valid-type"
 """What the virtual board simulates. It takes bytes as a stream, and gives them unasked."""
 
 from amaranth import Module
@@ -9,6 +8,8 @@ from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.link import BAUD, BoardTop, Link, LinkedCore, LinkOptions, Uart
 from bellwork_hdl.registers import Preset
+
+from .gate import GatedCore
 
 
 class Top(wiring.Component):
@@ -35,7 +36,8 @@ class Top(wiring.Component):
         design, options, hz = self._design, self._options, self._clock_hz
         if self._host_baud is None:
             link = Link(design, options, core_hz=hz)
-            m.submodules.board = linked = LinkedCore(link, Core(design, preset=self._preset))
+            core = GatedCore(Core(design, preset=self._preset))
+            m.submodules.board = linked = LinkedCore(link, core)
             sink, source = linked.line_in, linked.line_out
         else:
             m.submodules.board = board = BoardTop(
