@@ -19,7 +19,7 @@ from .errors import InputError, require_between
 from .fields import FLAG, Field, Payload
 from .fixed import Codes
 from .formats import Formats
-from .registers import WEIGHT_BASE, WORD, Access, Register, RegisterMap
+from .registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Register, RegisterMap
 
 FILE_VERSION = 1
 MAX_OUTPUTS = 8
@@ -27,6 +27,10 @@ MAX_FOLD = 256
 MAX_LOOKAHEAD = 48
 
 _SHIPPED = resources.files(__package__) / "designs"
+_SNAPSHOT_REGISTERS = (
+    Register("snapshot", Access.COMMAND, FLAG, "copies the weights, without disturbing them"),
+    Register("snapshot_samples", Access.STATUS, WORD, "what `samples` was at the last snapshot"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,8 @@ class Design:
     pipelining: "deep" puts less logic between registers, and registers both sides of the
         multipliers.
     learns: if false, the core only predicts, and has no hardware for updates.
+    snapshots: if true, the core can copy all its weights as of one sample, and has a queue for
+        the samples that arrive meanwhile.
     """
 
     basis: Basis
@@ -55,6 +61,7 @@ class Design:
     lookahead: int | None = None
     pipelining: Literal["standard", "deep"] = "standard"
     learns: bool = True
+    snapshots: bool = False
 
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)
@@ -73,8 +80,9 @@ class Design:
         if self.pipelining not in ("standard", "deep"):
             raise InputError(f"pipelining must be 'standard' or 'deep', not {self.pipelining!r}")
         self.basis.check(self)
-        if (words := self.outputs * self.bank_count << self.row_width) > WEIGHT_BASE:
-            raise InputError(f"the weights take {words} addresses; the bus has {WEIGHT_BASE}")
+        room = SNAPSHOT_BASE if self.snapshots else WEIGHT_BASE
+        if (words := self.outputs * self.bank_count << self.row_width) > room:
+            raise InputError(f"the weights take {words} addresses; the bus has {room}")
 
     @cached_property
     def formats(self) -> Formats:
@@ -118,6 +126,7 @@ class Design:
                 Register("input_low", setting, data, "lower limits", data.min, inputs),
                 Register("input_high", setting, data, "upper limits", data.max, inputs),
                 *self.basis.registers(self),
+                *(_SNAPSHOT_REGISTERS if self.snapshots else ()),
             ]
         )
 
@@ -136,6 +145,11 @@ class Design:
         bank, row = self.basis.placement()
         slot = np.add.outer(np.arange(self.outputs) * self.bank_count, bank)
         return WEIGHT_BASE + (slot << self.row_width) + row
+
+    @property
+    def weight_span(self) -> int:
+        """Addresses from the first weight to the last, with the gaps between banks."""
+        return int(self.weight_addresses.max()) + 1 - WEIGHT_BASE
 
     @cached_property
     def id(self) -> int:

@@ -85,6 +85,29 @@ class Ram(wiring.Component):
         return m
 
 
+class Buffer(wiring.Component):
+    """A deep memory. `data` follows `address` by `LATENCY` clocks, and sees earlier writes only."""
+
+    LATENCY = 2
+
+    def __init__(self, width: int, depth: int) -> None:
+        self.depth = depth
+        write = memory.WritePort.Signature(addr_width=ceil_log2(depth), shape=width)
+        super().__init__(
+            {"write": In(write.flip()), "address": In(range(depth)), "data": Out(width)}
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.cells = cells = memory.Memory(shape=len(self.data), depth=self.depth, init=[])
+        wiring.connect(m, wiring.flipped(self.write), cells.write_port())
+        port = cells.read_port()
+        data = Signal.like(self.data, reset_less=True)
+        m.d.comb += [port.addr.eq(self.address), self.data.eq(data)]
+        m.d.sync += data.eq(port.data)
+        return m
+
+
 @dataclass(frozen=True)
 class Parts:
     """What a core is built from. The choice changes neither its bits nor its timing in clocks."""
@@ -92,3 +115,4 @@ class Parts:
     multiplier: type[Multiplier] = Multiplier
     rom: type[Rom] = Rom
     ram: type[Ram] = Ram
+    buffer: type[Buffer] = Buffer

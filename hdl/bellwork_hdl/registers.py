@@ -13,6 +13,8 @@ WORD = Format(32, 0, signed=False)
 ADDRESS_WIDTH = 20
 WEIGHT_BASE = 1 << ADDRESS_WIDTH - 1
 """Addresses count words. Registers start at zero and weights here."""
+SNAPSHOT_BASE = WEIGHT_BASE >> 1
+"""A snapshot of the weights, laid out as they are, starts here."""
 
 REQUEST = data.StructLayout({"data": WORD.width, "address": ADDRESS_WIDTH, "write": 1})
 
@@ -26,6 +28,7 @@ class Access(enum.Enum):
     CONSTANT = "read-only"
     SETTING = "read, write"
     COUNTER = "read, write to clear"
+    STATUS = "read"
     COMMAND = "write"
 
 

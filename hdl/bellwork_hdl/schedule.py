@@ -24,6 +24,8 @@ class Schedule:
     latency_clocks: int
     """From taking a sample to offering its result."""
     multipliers: int
+    drain_clocks: int
+    """After this long in the datapath, a sample has left no work behind."""
 
     @property
     def clocks_per_sample(self) -> int:
@@ -43,7 +45,8 @@ def schedule(design: Design) -> Schedule:
         except Replan as replan:
             plan = replan.plan
         else:
-            return Schedule(plan, datapath.latency + _HANDSHAKE_CLOCKS, datapath.multiplier_count)
+            latency = datapath.latency + _HANDSHAKE_CLOCKS
+            return Schedule(plan, latency, datapath.multiplier_count, datapath.length)
 
 
 def foldings(design: Design) -> Iterator[Design]:

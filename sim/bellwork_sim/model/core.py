@@ -4,7 +4,7 @@ import numpy as np
 
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
-from bellwork_hdl.registers import WEIGHT_BASE, WORD, Access, Preset
+from bellwork_hdl.registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset
 from bellwork_hdl.schedule import schedule
 
 from .bases import basis_model
@@ -27,6 +27,7 @@ class CoreModel:
         self._weights = self._learner.weights.reshape(-1)
         if preset.weights is not None:
             self._weights[design.weight_addresses - WEIGHT_BASE] = preset.weights
+        self._snapshot = self._weights[:0]
         self._words = {r.name: np.array(preset.words(r), np.int64) for r in design.registers}
         self._map = [(r, index) for r in design.registers for index in range(r.count)]
 
@@ -52,6 +53,8 @@ class CoreModel:
             word = self._words[register.name][index]
         elif 0 <= address - WEIGHT_BASE < len(self._weights):
             word = self._weights[address - WEIGHT_BASE]
+        elif 0 <= address - SNAPSHOT_BASE < len(self._snapshot):
+            word = self._snapshot[address - SNAPSHOT_BASE]
         return int(WORD.from_bits(word))
 
     def write(self, address: int, word: int) -> None:
@@ -60,6 +63,9 @@ class CoreModel:
             register, index = self._map[address]
             if register.name == "flush":
                 self._learner.flush()
+            elif register.name == "snapshot":
+                self._snapshot = self._weights.copy()
+                self._words["snapshot_samples"][:] = self._words["samples"]
             elif register.access is Access.SETTING:
                 self._words[register.name][index] = register.format.from_bits(word)
             elif register.access is Access.COUNTER:

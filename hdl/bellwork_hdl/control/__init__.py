@@ -1,0 +1,1 @@
+"""What a core has around its datapath: handshakes, registers, reset and snapshots."""
