@@ -85,7 +85,7 @@ def test_a_damaged_file_is_read_or_refused(path, save):
     with pytest.raises(InputError):
         read_table(path, "xy")
     random = np.random.default_rng(0)
-    for _ in range(25):
+    for _ in range(2 if save is save_matlab else 25):
         damaged = bytearray(whole)
         damaged[random.integers(len(whole))] ^= 1 << random.integers(8)
         path.write_bytes(damaged)
@@ -93,6 +93,14 @@ def test_a_damaged_file_is_read_or_refused(path, save):
             assert np.isfinite(read_table(path, "xy").matrix("xy")).all()
         except InputError as error:
             assert str(path) in str(error)
+
+
+def test_a_matlab_file_that_crashes_scipy(path):
+    content = bytearray(saved(savemat, {"x": X}))
+    content[content.index(X.tobytes()) - 8] = 0  # The type of the elements.
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path, "x")
 
 
 def test_arrays_come_through_standard_input(monkeypatch):

@@ -19,7 +19,7 @@ class ArraySource:
     """Single values are not columns. They are noted, since they often hold a gain or a period."""
 
     def __init__(self, kind: str, content: Any, samples: str | None = None) -> None:
-        arrays = {name: array for name, array in _leaves("", content) if array.size}
+        arrays = {name: array for name, array in leaves("", content) if array.size}
         constants = {name: array for name, array in arrays.items() if array.size == 1}
         if len(constants) == len(arrays):
             constants = {}
@@ -78,7 +78,7 @@ def _to_column(array: np.ndarray) -> Column:
     return to_stamps(cells) if holds_stamps(cells) else to_numbers(cells)
 
 
-def _leaves(name: str, content: Any) -> Iterator[tuple[str, np.ndarray]]:
+def leaves(name: str, content: Any) -> Iterator[tuple[str, np.ndarray]]:
     """The real arrays within structures, cells and complex numbers, under dotted names."""
     parts: Any
     if isinstance(content, Mapping):
@@ -95,7 +95,7 @@ def _leaves(name: str, content: Any) -> Iterator[tuple[str, np.ndarray]]:
         yield name, array
         return
     for key, part in parts:
-        yield from _leaves(f"{name}.{key}" if name else str(key), part)
+        yield from leaves(f"{name}.{key}" if name else str(key), part)
 
 
 def _grid_shapes(arrays: list[np.ndarray]) -> set[tuple[int, ...]]:

@@ -1,24 +1,28 @@
 """The formats that are not text, each through its library. Nothing is ever unpickled."""
 
 import math
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from bellwork_hdl.errors import InputError, ToolError
+from bellwork_hdl.errors import InputError
 from bellwork_hdl.extras import require
 
 from .arrays import ROWS_AT_ONCE, ArraySource, array_chunk
-from .table import MAX_COLUMNS, Chunk, ReadOptions, Source, listing, require_width
+from .table import (
+    MAX_COLUMNS,
+    Chunk,
+    ReadOptions,
+    Source,
+    library_errors,
+    listing,
+    require_size,
+    require_width,
+)
 from .text import SAMPLE_LINES, TextSource
-
-MAX_BYTES = 2 << 30
-"""Of arrays that have to be unpacked whole."""
 
 Opener = Callable[[BinaryIO, ReadOptions, Sequence[str]], Source]
 
@@ -39,30 +43,13 @@ def find_opener(start: bytes) -> Opener | None:
     return next((opener for magic, opener in openers.items() if start.startswith(magic)), None)
 
 
-@contextmanager
-def library_errors() -> Iterator[None]:
-    """Given a damaged file, these libraries raise exceptions of nearly every class."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except (InputError, ToolError):
-        raise
-    except Exception as error:
-        raise InputError(f"it is damaged, or not plain data ({str(error)[:200]})") from None
-
-
-def _require_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"it unpacks to {size:,} bytes; the limit is {MAX_BYTES:,}")
-
-
 def _read_npy(file: Any) -> np.ndarray:
     npy = np.lib.format
     old = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
     if dtype.hasobject:
         raise InputError("it holds pickled objects, which could run code; save plain arrays")
-    _require_size(math.prod(shape) * max(1, dtype.itemsize))
+    require_size(math.prod(shape) * max(1, dtype.itemsize))
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)
 
@@ -73,7 +60,7 @@ def _open_npy(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source:
 
 def _open_zip(file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> Source:
     archive = zipfile.ZipFile(file)
-    _require_size(sum(member.file_size for member in archive.infolist()))
+    require_size(sum(member.file_size for member in archive.infolist()))
     if "xl/workbook.xml" in archive.namelist():
         return _open_workbook(file, options, wanted)
     if not (names := [name for name in archive.namelist() if name.endswith(".npy")]):
@@ -84,15 +71,9 @@ def _open_zip(file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> So
 
 
 def _open_matlab(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source:
-    from scipy.io import loadmat, whosmat
+    from .matlab import load_matlab  # Also run as a script, so the package must not import it.
 
-    listed = whosmat(file)
-    _require_size(sum(8 * math.prod(shape) for _, shape, _ in listed))
-    content = loadmat(file, simplify_cells=True)
-    variables = {name: value for name, value in content.items() if not name.startswith("__")}
-    if variables.pop("None", None) is not None and not variables:  # SciPy's name for an object.
-        raise InputError("it holds a MATLAB object, such as a table; save plain arrays or a struct")
-    return ArraySource("MATLAB v5", variables, options.samples)
+    return ArraySource("MATLAB v5", load_matlab(file.read()), options.samples)
 
 
 def _open_hdf5(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source:
@@ -110,7 +91,7 @@ def _open_hdf5(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source
         opaque = {"MATLAB_empty", "MATLAB_object_decode"} & node.attrs.keys()
         if opaque or node.external or node.is_virtual:
             return []
-        _require_size(size := size + node.nbytes)
+        require_size(size := size + node.nbytes)
         array = np.asarray(node[()])
         if h5py.check_ref_dtype(node.dtype):
             return [load(root[reference]) for reference in array.ravel()]

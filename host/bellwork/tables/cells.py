@@ -56,7 +56,7 @@ def kind(cell: str) -> Kind:
 def split(line: str, separator: str) -> list[str]:
     """The cells of one line. Lines are taken singly so that a stray quote swallows no rows."""
     if separator == " ":
-        return [word.strip('"') for word in _WORD.findall(line)]
+        return [word.strip('"') for word in _WORD.findall(line)] if line.strip(",; ") else []
     if '"' not in line:
         return [cell.strip() for cell in line.split(separator)]
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))

@@ -14,8 +14,8 @@ import numpy as np
 
 from bellwork_hdl.errors import InputError
 
-from .binary import MAX_BYTES, find_opener, library_errors
-from .table import MAX_ROWS, ReadOptions, Source, Table, find_column
+from .binary import find_opener
+from .table import MAX_BYTES, MAX_ROWS, ReadOptions, Source, Table, find_column, library_errors
 from .text import TextSource, decode_lines
 
 DEFAULTS = ReadOptions()
@@ -67,7 +67,7 @@ def open_source(
             yield _open(file, options, wanted, eager)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
-    except InputError as error:
+    except (InputError, UnicodeError) as error:
         raise InputError(f"{name}: {error}") from None
 
 

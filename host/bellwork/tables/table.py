@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, ToolError
 
 Floats = NDArray[np.float64]
 Column = NDArray[Any]
@@ -18,6 +20,8 @@ Column = NDArray[Any]
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 4096
+MAX_BYTES = 2 << 30
+"""Of arrays that have to be unpacked whole."""
 _PLACE = re.compile(r"@(\d{1,9})")
 
 
@@ -152,6 +156,23 @@ def listing(names: Sequence[str], most: int = 30) -> str:
 
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+@contextmanager
+def library_errors() -> Iterator[None]:
+    """Given a damaged file, these libraries raise exceptions of nearly every class."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, ToolError):
+        raise
+    except Exception as error:
+        raise InputError(f"it is damaged, or not plain data ({str(error)[:200]})") from None
+
+
+def require_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"it unpacks to {size:,} bytes; the limit is {MAX_BYTES:,}")
 
 
 def require_width(columns: int) -> None:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -45,10 +46,10 @@ def decode_lines(blocks: Iterable[bytes], encoding: str) -> Iterator[list[str]]:
         if "\0" in text:
             raise InputError("it is neither text nor a known format (see --encoding)")
         *lines, rest = text.replace("\ufeff", "").split("\n")
-        if max(map(len, [rest, *lines])) > MAX_LINE:
-            raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
         held = _join_cells(lines) if '"' in text else 0
         rest = "\n".join([*lines[len(lines) - held :], rest])
+        if max(map(len, [rest, *lines])) > MAX_LINE:
+            raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
         yield lines[: len(lines) - held]
     lines = (rest + decoder.decode(b"", True)).split("\n")
     _join_cells(lines)
@@ -120,25 +121,26 @@ class TextSource:
             first += len(lines)
 
     def _chunk(self, lines: list[str], first: int, indices: Sequence[int]) -> Chunk | None:
+        rows = cache(lambda: list(self._rows(lines)))
         columns = self._parse_regular(lines, indices)
         if columns is None:
-            if not (rows := [cells for _, cells in self._rows(lines)]):
+            if not rows():
                 return None
-            columns = self._parse_any(rows, indices)
+            columns = self._parse_any([cells for _, cells in rows()], indices)
 
         def fault(row: int, index: int) -> str:
-            place, cells = list(self._rows(lines))[row]
+            place, cells = rows()[row]
             cell = cells[index] if index < len(cells) else ""
             cause = self._misfit(cells) or explain(cell, self._stamps.get(index, False))
-            at_top = first + place == self._layout.data_line
-            if at_top and kind(cell) is Kind.TEXT and index in self._layout.numeric:
+            worded = kind(cell) is Kind.TEXT and index in self._layout.numeric
+            if first + place == self._layout.data_line and (worded or self._misfit(cells)):
                 cause += f"; if that line is no data row, give --data-line {first + place + 1}"
             return f"(line {first + place}), column {self.header[index]!r}: {cause}"
 
         return Chunk(columns, fault)
 
     def _parse_regular(self, lines: list[str], indices: Sequence[int]) -> list[Column] | None:
-        """numpy's parser, ten times as fast, for blocks in which no row needs a closer look."""
+        """numpy's parser, several times as fast, for blocks in which no row needs a closer look."""
         separator, text = self._layout.separator, "\n".join(lines)
         if "#" in text or "%" in text or "//" in text:
             lines = [line for line in lines if not self._is_comment(line)]
@@ -156,19 +158,19 @@ class TextSource:
                 return None
             lines = "\n".join(lines).replace(".", "?").replace(",", ".").split("\n")
         # With a field for every cell, a row that has more or fewer is noticed.
-        types = dict.fromkeys(indices, "f8") | dict.fromkeys(stamps, "O")
+        extra = range(len(self.header), len(cells))
+        types = dict.fromkeys(indices, "f8") | dict.fromkeys([*stamps, *extra], "O")
         dtype = np.dtype([(str(index), types.get(index, "U1")) for index in range(len(cells))])
         try:
             delimiter = None if separator == " " else separator
             rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
         except ValueError:
             return None
-        extra = range(len(self.header), len(cells))
-        if len(rows) != len(lines) or any((rows[str(index)] != "").any() for index in extra):
+        if len(rows) != len(lines) or any("".join(rows[str(index)]).strip() for index in extra):
             return None
         columns = [
-            to_stamps(rows[str(index)].tolist()) if index in stamps else rows[str(index)].copy()
-            for index in indices
+            to_stamps(list(map(str.strip, rows[str(i)]))) if i in stamps else rows[str(i)].copy()
+            for i in indices
         ]
         if not all(np.isfinite(column).all() for column in columns):
             return None

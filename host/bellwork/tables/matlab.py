@@ -1,0 +1,58 @@
+"""MATLAB v5 files, read in a process of their own, since a damaged one can crash SciPy's reader."""
+
+import io
+import math
+import os
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+
+from bellwork_hdl.errors import InputError
+
+from .arrays import leaves
+from .table import library_errors, require_size, require_width
+
+_REFUSED = 2
+
+
+def load_matlab(content: bytes) -> dict[str, np.ndarray]:
+    with tempfile.TemporaryFile(buffering=0) as arrays:
+        done = subprocess.run(
+            [sys.executable, "-P", "-m", __name__],
+            input=content,
+            stdout=arrays,
+            stderr=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
+        if done.returncode == _REFUSED:
+            raise InputError(done.stderr.decode(errors="replace").strip())
+        if done.returncode:
+            raise InputError(f"it is damaged: the reader stopped with status {done.returncode}")
+        arrays.seek(0)
+        return {str(name): np.load(arrays) for name in np.load(arrays)}
+
+
+def _convert(file: io.BytesIO) -> None:
+    """Write the names, and then each array, to standard output as .npy."""
+    from scipy.io import loadmat, whosmat
+
+    require_size(sum(8 * math.prod(shape) for _, shape, _ in whosmat(file)))
+    content = loadmat(file, simplify_cells=True)
+    variables = {name: value for name, value in content.items() if not name.startswith("__")}
+    if variables.pop("None", None) is not None and not variables:  # SciPy's name for an object.
+        raise InputError("it holds a MATLAB object, such as a table; save plain arrays or a struct")
+    arrays = dict(leaves("", variables))
+    require_width(len(arrays))
+    for array in np.array(list(arrays), str), *arrays.values():
+        np.save(sys.stdout.buffer, array, allow_pickle=False)
+
+
+if __name__ == "__main__":
+    try:
+        with library_errors():
+            _convert(io.BytesIO(sys.stdin.buffer.read()))
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(_REFUSED)
