@@ -1,11 +1,13 @@
 """A model: a design, what it has learned, and how the user's units map to its codes."""
 
 from .file import load_design, load_model, save_model
-from .model import Learned, Model, Predictor, Rows, Tracker
+from .model import Learned, Model, Predictor, Tracker
+from .rows import Data, Rows, as_rows
 from .scale import Column, Range, Scale, value_range
 
 __all__ = [
     "Column",
+    "Data",
     "Learned",
     "Model",
     "Predictor",
@@ -13,6 +15,7 @@ __all__ = [
     "Rows",
     "Scale",
     "Tracker",
+    "as_rows",
     "load_design",
     "load_model",
     "save_model",

@@ -16,10 +16,8 @@ from bellwork_hdl.fixed import Reals
 from bellwork_hdl.registers import Access, Preset
 
 from ..driver import Device, open_device
+from .rows import Rows
 from .scale import Column
-
-Rows = Mapping[str, Reals]
-"""Consecutive rows of data in the user's units: finite columns of equal length, by name."""
 
 Flags = NDArray[np.bool_]
 
@@ -113,6 +111,10 @@ class Model(ABC):
     @abstractmethod
     def tracker(self, device: Device) -> Tracker:
         """For a device that holds the model."""
+
+    def float_tracking(self, rows: Rows) -> Reals | None:
+        """What `tracker` would predict in floating point, for the first of `rows`, if known."""
+        return None
 
     @property
     def step(self) -> float:

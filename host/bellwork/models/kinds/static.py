@@ -14,7 +14,8 @@ from bellwork_hdl.registers import Preset
 
 from ...driver import Device
 from ..bases import MapBasis, map_basis_of
-from ..model import Flags, Learned, Model, Predictor, Rows, Tracker
+from ..model import Flags, Learned, Model, Predictor, Tracker
+from ..rows import Rows
 from ..scale import Column, Range, Scale, value_range
 
 
