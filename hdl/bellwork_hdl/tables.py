@@ -29,7 +29,12 @@ class Interpolation:
     @classmethod
     def of(cls, function: Callable[[Reals], Reals], codes: int, result: Format) -> Self:
         """The smallest table within 1.5 LSB of `function` on every code below `codes`."""
-        exact = function(np.arange(codes, dtype=np.float64))
+        return cls.through(function(np.arange(codes, dtype=np.float64)), result)
+
+    @classmethod
+    def through(cls, exact: Reals, result: Format, tolerance: Reals | float = 1.5) -> Self:
+        """The smallest table within `tolerance` LSB of the value that `exact` gives each code."""
+        codes = len(exact)
         widest = 0 if codes <= _DIRECT_ENTRIES else (codes & -codes).bit_length() - 1
         scale = 2.0 ** (result.fraction + _GUARD_BITS)
         for width in range(widest, 0, -1):
@@ -40,7 +45,7 @@ class Interpolation:
             # Half an LSB in the start turns the final cut into rounding.
             start = np.rint((gaps.min(axis=1) + gaps.max(axis=1) + (1 << _GUARD_BITS)) / 2)
             lines = np.floor((start[:, None] + np.outer(rise, offsets)) / (1 << _GUARD_BITS))
-            if np.abs(lines.ravel() - exact / result.lsb).max() <= 1.5:
+            if (np.abs(lines.ravel() - exact / result.lsb) <= tolerance).all():
                 fraction = result.fraction + _GUARD_BITS
                 return cls(start.astype(np.int64), rise.astype(np.int64), width, fraction, result)
         return cls(result.encode(exact), np.zeros(codes, np.int64), 0, result.fraction, result)

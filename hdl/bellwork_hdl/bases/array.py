@@ -3,15 +3,17 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from amaranth.hdl import Cat
+from amaranth.hdl import Cat, Const, Mux, Value
 
 from ..errors import require_between
+from ..fields import Field
 from ..fixed import Codes, Format
-from ..pipeline import Pipeline, Timed, each
+from ..pipeline import Delay, Pipeline, Timed, each
+from ..registers import Access, Register
 from .basis import Basis, Features, Sample
 
 if TYPE_CHECKING:
@@ -19,6 +21,9 @@ if TYPE_CHECKING:
 
 MAX_INPUTS = 3
 MAX_BANKS = 512
+MAX_ORDER = 2
+
+ORDER = Format(MAX_ORDER.bit_length(), 0, signed=False)
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,15 @@ class ActiveSize:
 
 
 class Array(Basis, frozen=True, kw_only=True):
-    """A subclass describes one axis. All axes are alike."""
+    """A subclass describes one axis. All axes are alike.
+
+    derivatives: whether a sample may ask for a derivative of the features in their place. The
+        output is then that derivative of the map, and learning a second derivative towards zero
+        descends the curvature penalty (Bishop, 3 and 31).
+    """
 
     inputs: int = 1
+    derivatives: bool = False
 
     @property
     def capacity(self) -> int:
@@ -56,10 +67,20 @@ class Array(Basis, frozen=True, kw_only=True):
         """Spread `size` units over an input's range."""
         raise NotImplementedError
 
+    def derivative_gain(self, size: int, order: int) -> float:
+        """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
+        raise NotImplementedError
+
     def axis(
-        self, pipe: Pipeline, design: "Design", sample: Sample, position: Timed, lags: int
+        self,
+        pipe: Pipeline,
+        design: "Design",
+        sample: Sample,
+        position: Timed,
+        order: Timed,
+        lags: int,
     ) -> Features:
-        """The features of one input, given as a `position` in [0, 1)."""
+        """The features of one input, given as a `position` in [0, 1), derived `order` times."""
         raise NotImplementedError
 
     def overlap_format(self, design: "Design", axes: int = 1) -> Format:
@@ -103,9 +124,32 @@ class Array(Basis, frozen=True, kw_only=True):
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
         require_between("the weights that a sample touches", math.prod(self.banks), 2, MAX_BANKS)
 
+    def fields(self, design: "Design") -> Sequence[Field]:
+        doc = "which derivative to take by each input: 0, 1 or 2"
+        return [Field("order", ORDER, doc, self.inputs)] if self.derivatives else []
+
+    def registers(self, design: "Design") -> Sequence[Register]:
+        if not (self.derivatives and design.learns):
+            return []
+        step, doc = design.formats.step, "μλ: the step of samples that take a derivative"
+        return [Register("smoothing_step", Access.SETTING, step, doc, int(step.encode(0.5)))]
+
+    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+        if "smoothing_step" not in sample.settings:
+            return sample
+
+        def chosen(step: Value, smoothing_step: Value, *orders: Value) -> Value:
+            return Mux(Cat(orders).any(), smoothing_step, step)
+
+        operands = sample.step, *sample.settings["smoothing_step"], *sample.fields["order"]
+        return replace(sample, step=pipe.logic(chosen, *operands, cost=Delay.LUT, name="step"))
+
     def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
         positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1]), len(x.value)) for x in sample.x]
-        axes = [self.axis(pipe, design, sample, position, lags) for position in positions]
+        axes = [
+            self.axis(pipe, design, sample, position, self._order(pipe, sample, axis), lags)
+            for axis, position in enumerate(positions)
+        ]
 
         def product(columns: Sequence[Sequence[Timed]]) -> list[Timed]:
             result = list(columns[0])
@@ -124,3 +168,9 @@ class Array(Basis, frozen=True, kw_only=True):
             overlaps=product([axis.overlaps for axis in axes]),
             energy=product(energies)[0] if energies else None,
         )
+
+    def _order(self, pipe: Pipeline, sample: Sample, axis: int) -> Timed:
+        if not self.derivatives:
+            return Timed.steady(Const(0, ORDER.shape))
+        asked = sample.fields["order"][axis]
+        return pipe.logic(lambda n: Mux(n[1], MAX_ORDER, n), asked, cost=Delay.LUT, name="order")

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from amaranth.hdl import Mux
+from amaranth.hdl import Mux, Value
 
 from ..errors import require_between
+from ..fields import FLAG
 from ..fixed import Format
 from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, rounded, subtract, total
 from ..registers import Access, Register
-from .array import ActiveSize, Array
+from .array import MAX_ORDER, ActiveSize, Array
 from .basis import Features, Sample
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
     """B_n(k, x) = C(n, k) x^k (1 - x)^(n - k), for any degree n up to `degree` at run time."""
 
     degree: int = 7
+    derivatives: bool = True
 
     @property
     def capacity(self) -> int:
@@ -47,7 +49,11 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
 
     def registers(self, design: "Design") -> Sequence[Register]:
         degree = Format(MAX_DEGREE.bit_length(), 0, signed=False)
-        return [Register("degree", Access.SETTING, degree, "the degree in use", self.degree)]
+        return [
+            Register("degree", Access.SETTING, degree, "the degree in use", self.degree),
+            Register("normalise", Access.SETTING, FLAG, "0 takes φ·φ as 1 for every sample", 1),
+            *super().registers(design),
+        ]
 
     def active(self, design: "Design", size: int) -> ActiveSize:
         require_between("size", size, 2, self.capacity, "that is what the design holds")
@@ -55,25 +61,37 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         data = design.formats.data
         return ActiveSize(data.min + 1, data.max - 1, {"degree": size - 1})
 
+    def derivative_gain(self, size: int, order: int) -> float:
+        return math.perm(size - 1, order) * 2.0**order
+
     def working_format(self, design: "Design") -> Format:
         """Of the polynomials of lower degree: four more bits than a feature has."""
         return Format(design.data_width + 5, design.data_width + 3)
 
     def axis(
-        self, pipe: Pipeline, design: "Design", sample: Sample, position: Timed, lags: int
+        self,
+        pipe: Pipeline,
+        design: "Design",
+        sample: Sample,
+        position: Timed,
+        order: Timed,
+        lags: int,
     ) -> Features:
-        working = self.working_format(design)
+        working, overlap = self.working_format(design), self.overlap_format(design)
+        [in_use], [normalise] = sample.settings["degree"], sample.settings["normalise"]
         polynomials = [Timed.steady(1 << working.fraction, working.fraction)]
         for degree in range(1, self.degree + 1):
             # At x = 0 a level passes its input on, which is how a lower degree is chosen.
             x = pipe.logic(
                 lambda x, in_use, degree=degree: Mux(in_use >= degree, x, 0),
                 pipe.at(position, max(position.time, polynomials[0].time - 1)),
-                sample.settings["degree"][0],
+                in_use,
                 cost=2 * Delay.LUT,
                 name="x",
             )
             polynomials = _raise_degree(pipe, polynomials, x, working)
+            if self.derivatives and degree <= MAX_ORDER:
+                polynomials = _or_difference(pipe, polynomials, order, in_use, working)
 
         feature = design.formats.feature
         features = each(pipe, lambda b: rounded(pipe, b, feature.fraction), polynomials)
@@ -81,10 +99,43 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         features = pipe.align([pipe.registered(b) for b in features])
         past = zip(*(earlier(pipe, b, lags) for b in features), strict=True)
         energy, *overlaps = (
-            x.narrowed(self.overlap_format(design))
+            x.narrowed(overlap)
             for x in dots(pipe, [features, *past], features, design.formats.sum_fraction)
         )
+        energy = pipe.logic(
+            lambda code, on: Mux(on, code, 1 << overlap.fraction),
+            energy,
+            normalise,
+            cost=Delay.LUT,
+            name="energy",
+            shape=overlap.shape,
+        )
         return Features([features], (), overlaps, energy)
+
+
+def _or_difference(
+    pipe: Pipeline, polynomials: list[Timed], order: Timed, in_use: Timed, working: Format
+) -> list[Timed]:
+    """The polynomials of a low degree, or what a derivative of that order has in their place.
+
+    B_n'(k) = n (B_(n-1)(k - 1) - B_(n-1)(k)). Taking that difference commutes with raising the
+    degree, so it is taken first, where it is a constant. Halving it keeps φ·φ below one.
+    """
+    degree = len(polynomials) - 1
+
+    def chosen(k: int, b: Timed) -> Timed:
+        difference = (-1) ** (degree - k) * math.comb(degree, k) << working.fraction - degree
+
+        def choose(b: Value, order: Value, in_use: Value) -> Value:
+            return Mux(
+                order < degree, b, Mux((order == degree) & (in_use >= degree), difference, 0)
+            )
+
+        return pipe.logic(
+            choose, b, order, in_use, cost=2 * Delay.LUT, name="polynomial", shape=working.shape
+        )
+
+    return [chosen(k, b) for k, b in enumerate(polynomials)]
 
 
 def _raise_degree(pipe: Pipeline, lower: list[Timed], x: Timed, working: Format) -> list[Timed]:

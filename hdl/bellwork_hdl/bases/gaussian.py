@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from amaranth.hdl import Cat, Mux, Value, unsigned
 from amaranth.utils import ceil_log2
+from numpy.polynomial import hermite_e
 
 from ..errors import InputError, require_between
-from ..fixed import Codes, Format
+from ..fixed import Codes, Format, Reals
 from ..pipeline import (
     Delay,
     Pipeline,
@@ -28,7 +29,12 @@ from .basis import Features, Sample
 if TYPE_CHECKING:
     from ..design import Design
 
-_KERNEL_ADDRESS_WIDTH = 10
+KERNEL_WIDTH = 10
+KIND_WIDTH = 3
+
+_MOMENTS = 4
+_DERIVATIVE_SCALE = 0.99
+"""Keeps a corrected second derivative inside [-1, 1], as the learner requires of a feature."""
 
 
 class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind"):
@@ -41,6 +47,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     size: int = 64
     window: int = 8
     sigma: float = 1.0
+    derivatives: bool = True
 
     @property
     def capacity(self) -> int:
@@ -90,31 +97,77 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         start = design.formats.data.min
         return ActiveSize(start + 1, start + (size - 1 << self.step_width(design)), {})
 
+    def derivative_gain(self, size: int, order: int) -> float:
+        return ((size - 1) / (_DERIVATIVE_SCALE * self.sigma)) ** order
+
+    def units(self, within: Reals, order: int) -> Reals:
+        """(0.99 σ)^order times a derivative of the window's units, the last centre first.
+
+        `within` is the position's part of a step. A derivative magnifies what the window cuts
+        off, so it gets the least correction that makes it exact for cubic maps.
+        """
+        z = np.add.outer(within, np.arange(self.window) - self.window / 2) / self.sigma
+        units = _normal_derivative(z, order)
+        if order:
+            nodes, weights = hermite_e.hermegauss(_MOMENTS)
+            integrand = self.sigma * weights * _hermite(nodes, order)
+            powers = z[:, None] ** np.arange(_MOMENTS)[:, None]
+            missing = integrand @ np.vander(nodes, increasing=True) - np.einsum(
+                "tmk,tk->tm", powers, units
+            )
+            mix = np.linalg.solve(powers @ powers.mT, missing[:, :, None])
+            units += (mix * powers).sum(axis=1)
+        return _DERIVATIVE_SCALE**order * units
+
     def bell(self, design: "Design") -> Interpolation:
-        """One Gaussian, across the window."""
+        """One unit, across the window.
+
+        With derivatives, each step's values are followed by its slopes and its curvatures, both
+        at every other position.
+        """
         return _bell(self, self.step_width(design), design.formats.feature)
 
-    def kernel(self, design: "Design") -> tuple[Codes, int]:
-        """φ(u)·φ(v) as a table of |u - v| (Baldi, 19), and the low bits that its address omits.
+    def distance_width(self, design: "Design") -> int:
+        """Bits in the distances at which two samples still overlap: those below 8σ."""
+        return self.step_width(design) + ceil_log2(math.ceil(8 * self.sigma))
 
-        The last entry is zero, and serves for every greater distance.
+    def kernel(self, design: "Design") -> Codes:
+        """φ(u)·φ(v) = K(u - v) (Baldi, 19), by the top `KERNEL_WIDTH` bits of |u - v|.
+
+        Derivatives of orders a and b overlap by (-1)^b K^(a + b)(u - v). Those follow in a second
+        half, where the low `KIND_WIDTH` bits of the address are a sign and (a + b) modulo 4. Each
+        half ends in zeros, which serve for every greater distance.
         """
-        step_width = self.step_width(design)
-        distance_width = step_width + ceil_log2(self.window)
-        omitted = max(0, distance_width - _KERNEL_ADDRESS_WIDTH)
-        distances = np.arange(1 << distance_width).reshape(-1, 1 << omitted).mean(axis=1)
-        kernel = np.exp(-((distances / 2**step_width / (2 * self.sigma)) ** 2))
-        kernel[-1] = 0
-        return self.overlap_format(design).encode(self.axis_energy_range[0] * kernel), omitted
+        kinds = 1 << KIND_WIDTH
+
+        def column(order: int, entries: int) -> Reals:
+            codes = 2 ** self.distance_width(design) / entries
+            middles = np.arange(entries) * codes + max(codes - 1, 0) / 2
+            z = middles / 2 ** self.step_width(design) / (math.sqrt(2) * self.sigma)
+            return (_DERIVATIVE_SCALE / math.sqrt(2)) ** order * _normal_derivative(z, order)
+
+        halves = [column(0, 1 << KERNEL_WIDTH).reshape(-1, kinds)]
+        if self.derivatives:
+            columns = [s * column(n, len(halves[0])) for n in (4, 1, 2, 3) for s in (1, -1)]
+            halves.append(np.column_stack(columns))
+        table = self.axis_energy_range[0] * np.array(halves)
+        table[:, -1] = 0
+        return self.overlap_format(design).encode(table.ravel())
 
     def axis(
-        self, pipe: Pipeline, design: "Design", sample: Sample, position: Timed, lags: int
+        self,
+        pipe: Pipeline,
+        design: "Design",
+        sample: Sample,
+        position: Timed,
+        order: Timed,
+        lags: int,
     ) -> Features:
-        step_width = self.step_width(design)
+        step_width, steps_width = self.step_width(design), ceil_log2(self.window)
         cell = position.rewired(position.value[step_width:])
         within = position.rewired(position.value[:step_width])
-        steps_width = ceil_log2(self.window)
-        kernel, omitted = self.kernel(design)
+        if self.derivatives:
+            within = pipe.logic(_in_table, within, order, cost=Delay.LUT, name="within")
 
         def locate(lead: Timed) -> Timed:
             """The row of a bank's centre in the window, above the input's whole steps past it."""
@@ -129,28 +182,59 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             distance = pipe.logic(Cat, within, steps, cost=0, name="distance")
             return interpolate(pipe, self.bell(design), distance, "feature")
 
-        def address(ahead: Value, behind: Value) -> Value:
-            distance = Mux(ahead < 0, behind, ahead)[omitted:-1]
-            return Mux(distance[ceil_log2(len(kernel)) :].any(), len(kernel) - 1, distance)
-
-        def overlap(other: Timed) -> Timed:
-            both_ways = subtract(pipe, position, other), subtract(pipe, other, position)
-            entry = pipe.logic(address, *both_ways, cost=2 * Delay.LUT, name="separation")
-            return lookup(pipe, kernel, entry, self.overlap_format(design).fraction, "overlap")
-
         places = each(pipe, locate, [Timed.steady(lead) for lead in range(self.window)][::-1])
         return Features(
             factors=[each(pipe, feature, [p.rewired(p.value[:steps_width]) for p in places])],
             rows=[p.rewired(p.value[steps_width:]) for p in places],
-            overlaps=each(pipe, overlap, earlier(pipe, position, lags)),
+            overlaps=self._overlaps(pipe, design, position, order, lags),
             energy=None,
         )
+
+    def _overlaps(
+        self, pipe: Pipeline, design: "Design", position: Timed, order: Timed, lags: int
+    ) -> list[Timed]:
+        kernel, fraction = self.kernel(design), self.overlap_format(design).fraction
+        omitted = self.distance_width(design) - KERNEL_WIDTH
+
+        def address(ahead: Value, behind: Value, orders: Value, other_order: Value) -> Value:
+            distance = Mux(ahead < 0, behind, ahead)[:-1].shift_right(omitted)
+            fine, coarse = distance[:KIND_WIDTH], distance[KIND_WIDTH:KERNEL_WIDTH]
+            far = distance[KERNEL_WIDTH:].any().replicate(KERNEL_WIDTH - KIND_WIDTH)
+            kind = Cat(other_order[0] ^ (orders[0] & (ahead < 0)), orders[:2])
+            return Cat(Mux(orders.any(), kind, fine), coarse | far, orders.any())
+
+        def overlap(other: Timed, other_order: Timed) -> Timed:
+            both_ways = subtract(pipe, position, other), subtract(pipe, other, position)
+            orders = pipe.logic(operator.add, order, other_order, cost=Delay.LUT, name="orders")
+            entry = pipe.logic(
+                address, *both_ways, orders, other_order, cost=2 * Delay.LUT, name="separation"
+            )
+            return lookup(pipe, kernel, entry, fraction, "overlap")
+
+        order = pipe.at(order, pipe.registered(position).time)
+        return each(pipe, overlap, earlier(pipe, position, lags), earlier(pipe, order, lags))
+
+
+def _in_table(within: Value, order: Value) -> Value:
+    return Mux(order.any(), Cat(within[1:], order[1], 1), within)
+
+
+def _hermite(z: Reals, order: int) -> Reals:
+    return (-1) ** order * hermite_e.HermiteE.basis(order)(z)
+
+
+def _normal_derivative(z: Reals, order: int) -> Reals:
+    """Of exp(-z² / 2)."""
+    return _hermite(z, order) * np.exp(-(z**2) / 2)
 
 
 @cache
 def _bell(basis: Gaussian, step_width: int, feature: Format) -> Interpolation:
-    return Interpolation.of(
-        lambda code: np.exp(-(((code / 2**step_width - basis.window / 2) / basis.sigma) ** 2) / 2),
-        basis.window << step_width,
-        feature,
-    )
+    within = np.arange(1 << step_width) / (1 << step_width)
+    steps = [basis.units(within, 0)]
+    if basis.derivatives:
+        steps += [basis.units(within.reshape(-1, 2).mean(axis=1), order) for order in (1, 2)]
+    exact = np.concatenate(steps).T
+    # Lines between shared knots keep a derivative's moments, so its segments need not be short.
+    tolerance = np.where(np.indices(exact.shape)[1] < len(within), 1.5, np.inf)
+    return Interpolation.through(exact.ravel(), feature, tolerance.ravel())

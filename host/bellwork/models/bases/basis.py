@@ -49,7 +49,13 @@ class MapBasis(ABC):
         self, device: Device, size: int, preset: Preset, samples: Records, order: int
     ) -> Reals:
         """[sample, output] of a one-input map that `device` holds, with codes for both units."""
-        raise InputError(f"the {self.name} basis gives no derivatives")
+        array = device.design.basis
+        if not (isinstance(array, Array) and array.derivatives):
+            raise InputError(f"this {self.name} design gives no derivatives")
+        samples["order"] = order
+        low, high = self.input_codes(device.design, size)
+        per_code = array.derivative_gain(size, order) / (high - low) ** order
+        return device.process(samples)["prediction"] * per_code
 
 
 def _array(design: Design) -> Array:

@@ -1,10 +1,11 @@
 """The tensor product of one array for each input."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from bellwork_hdl.bases.array import Array
+from bellwork_hdl.bases.array import MAX_ORDER, Array
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 
@@ -20,6 +21,18 @@ class ArrayModel(BasisModel):
 
     def axis(self, batch: Batch, axis: int, position: Codes) -> Features:
         raise NotImplementedError
+
+    def order(self, batch: Batch, axis: int) -> Codes:
+        """Which derivative each sample takes along an axis."""
+        if not self._array.derivatives:
+            return np.zeros(len(batch.x), np.int64)
+        return np.minimum(batch.fields["order"][:, axis], MAX_ORDER).astype(np.int64)
+
+    def condition(self, batch: Batch) -> Batch:
+        if "smoothing_step" not in batch.settings:
+            return batch
+        derived = batch.fields["order"].any(axis=1)
+        return replace(batch, step=np.where(derived, batch.settings["smoothing_step"], batch.step))
 
     def features(self, batch: Batch) -> Features:
         positions = batch.x - self.design.formats.data.min

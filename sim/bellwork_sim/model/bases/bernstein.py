@@ -21,17 +21,23 @@ class Model(ArrayModel):
     def axis(self, batch: Batch, axis: int, position: Codes) -> Features:
         formats, fraction = self.design.formats, self._basis.working_format(self.design).fraction
         polynomials = np.zeros((len(position), self._basis.degree + 1), np.int64)
-        polynomials[:, 0] = 1 << fraction
+        degree = min(self._basis.degree, int(batch.settings["degree"][0]))
+        order = self.order(batch, axis)[:, None]
+        polynomials[:, :1] = (order <= degree) << fraction
         width = self.design.data_width
         factor = formats.data.from_bits(position)[:, None]
-        for _ in range(min(self._basis.degree, int(batch.settings["degree"][0]))):
+        for level in range(degree):
+            difference = np.roll(polynomials, 1, axis=1) - polynomials >> 1
             shares = cut(cut(polynomials, fraction, width) * factor, 2 * width, fraction)
             kept = np.where(factor < 0, np.roll(polynomials, 1, axis=1), polynomials)
-            polynomials = kept + np.roll(shares, 1, axis=1) - shares
+            raised = kept + np.roll(shares, 1, axis=1) - shares
+            polynomials = np.where(level < order, difference, raised)
         features = nearest(polynomials, fraction, formats.feature.fraction)
 
         now = features[:, None]
         products = now * np.concatenate([now, self._past[axis].lagged(features)], axis=1)
         sums = cut(products, 2 * formats.feature.fraction, formats.sum_fraction).sum(axis=2)
-        dots = cut(sums, formats.sum_fraction, self._basis.overlap_format(self.design).fraction)
-        return Features([features], None, dots[:, 1:], dots[:, 0])
+        overlap = self._basis.overlap_format(self.design)
+        dots = cut(sums, formats.sum_fraction, overlap.fraction)
+        energy = np.where(batch.settings["normalise"], dots[:, 0], 1 << overlap.fraction)
+        return Features([features], None, dots[:, 1:], energy)
