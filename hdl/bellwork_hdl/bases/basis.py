@@ -83,6 +83,16 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """The least φ·φ that the step is normalised by, and the greatest that can occur."""
         raise NotImplementedError
 
+    @property
+    def stages(self) -> list[str]:
+        """What a sample passes on its way to the learner, for a table of designs."""
+        return []
+
+    @property
+    def remembers(self) -> bool:
+        """Whether the features of a sample depend on earlier samples."""
+        return False
+
     def placement(self) -> tuple[Codes, Codes]:
         """The bank and the row of each weight of one output."""
         raise NotImplementedError

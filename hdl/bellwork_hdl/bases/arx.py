@@ -1,0 +1,82 @@
+"""Input-output models: the terms are past inputs and outputs, and curves of some of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from amaranth.hdl import Mux
+
+from ..errors import require_between
+from ..fields import FLAG, Field
+from ..pipeline import Delay, Pipeline, Timed
+from ..registers import Register
+from .basis import Sample
+from .dense import MAX_TERMS, check_dead_time, dead_time_registers, delay_lines
+from .regression import Regression
+
+if TYPE_CHECKING:
+    from ..design import Design
+
+MAX_SIGNALS = 12
+
+
+class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
+    """The linear terms are x[t - dead time - k], for each signal in a sample's `x` and k < `taps`.
+
+    An output enters as one more signal, a sample late. Giving the measured output there learns
+    or predicts one step ahead; giving the last prediction runs the model free.
+
+    dead_time: the longest that can be set.
+    late_targets: whether samples marked `late` have delay lines of their own, as `LateCore` needs.
+    """
+
+    signals: int = 2
+    taps: int = 8
+    dead_time: int = 0
+    late_targets: bool = False
+
+    @property
+    def input_count(self) -> int:
+        return self.signals
+
+    @property
+    def linear_count(self) -> int:
+        return self.signals * self.taps
+
+    @property
+    def remembers(self) -> bool:
+        return True
+
+    @property
+    def stages(self) -> list[str]:
+        return ["dead time"] * bool(self.dead_time) + ["delay lines", *super().stages]
+
+    def check(self, design: "Design") -> None:
+        require_between("signals", self.signals, 1, MAX_SIGNALS)
+        require_between("taps", self.taps, 1, MAX_TERMS)
+        check_dead_time(self.dead_time)
+        super().check(design)
+
+    def fields(self, design: "Design") -> Sequence[Field]:
+        doc = "1 if the sample repeats an earlier one, now that its target is known"
+        return [Field("late", FLAG, doc)] * self.late_targets
+
+    def registers(self, design: "Design") -> Sequence[Register]:
+        return [*dead_time_registers(self.dead_time, self.signals), *super().registers(design)]
+
+    def linear_terms(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+        def taps(when: Timed) -> list[Timed]:
+            lines = delay_lines(pipe, sample.x, sample.settings.get("dead_time"), self.taps, when)
+            return [tap for line in lines for tap in line]
+
+        if not self.late_targets:
+            return replace(sample, x=taps(sample.real))
+
+        [late], real, cost = sample.fields["late"], sample.real, Delay.LUT
+        repeated = pipe.logic(lambda real, late: real & late, real, late, cost=cost, name="late")
+        fresh = pipe.logic(lambda real, late: real & ~late, real, late, cost=cost, name="fresh")
+        terms = [
+            pipe.logic(Mux, late, old, new, cost=cost, name="tap", fraction=new.fraction)
+            for old, new in zip(taps(repeated), taps(fresh), strict=True)
+        ]
+        return replace(sample, x=terms)

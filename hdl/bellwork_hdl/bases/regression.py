@@ -1,0 +1,217 @@
+"""What the models of a plant share: linear terms, nonlinear terms of them, and conditioning."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from math import comb
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from amaranth.hdl import Cat, Const, Mux, Value
+
+from ..errors import require_between
+from ..fixed import Format, Reals
+from ..pipeline import (
+    Delay,
+    Pipeline,
+    Timed,
+    any_of,
+    dots,
+    each,
+    earlier,
+    gated,
+    interpolate,
+    pick,
+    total,
+)
+from ..registers import Access, Register
+from ..tables import Interpolation
+from .basis import Features, Freedom, Sample
+from .conditioning import centred, decorrelated, gain_format, limited, scaled, scaling_registers
+from .dense import MAX_TERMS, Dense
+
+if TYPE_CHECKING:
+    from ..design import Design
+
+LEVEL = 0.5
+"""The value of the constant term, and the size of a sign term."""
+
+MAX_ARRAYS = 8
+MAX_UNITS = 16
+
+
+class Regression(Dense, frozen=True, kw_only=True):
+    """φ = T (terms - offset). The terms are the constant, the linear ones, signs, then arrays.
+
+    constant: whether there is a constant term.
+    signs: how many terms are the sign of a linear term, as Coulomb friction is.
+    arrays: how many linear terms can have a curve of their own.
+    array, units: the kind and the number of terms in one such curve. The Bernstein polynomials,
+        of degree `units` + 1, leave out the two at the ends: a straight line stands in for them.
+    conditioning: whether T is diagonal ("scale") or lower triangular ("decorrelate").
+    freezing: whether single weights can be held at what was written to them.
+    """
+
+    constant: bool = False
+    signs: int = 0
+    arrays: int = 0
+    array: Literal["bernstein", "gaussian"] = "bernstein"
+    units: int = 4
+    conditioning: Literal["none", "scale", "decorrelate"] = "none"
+    freezing: bool = False
+
+    @property
+    def linear_count(self) -> int:
+        raise NotImplementedError
+
+    def linear_terms(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+        """The sample, with the linear terms as its `x`."""
+        raise NotImplementedError
+
+    def filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
+        """Acts on both sides of the equation, once all terms are in `x`."""
+        return sample
+
+    @property
+    def term_count(self) -> int:
+        return self.constant + self.linear_count + self.signs + self.arrays * self.units
+
+    @property
+    def stages(self) -> list[str]:
+        optional = {
+            "constant": self.constant,
+            "sign terms": self.signs,
+            f"{self.array.title()} arrays": self.arrays,
+            "offset and scale": self.conditioning != "none",
+            "decorrelation": self.conditioning == "decorrelate",
+            "frozen weights": self.freezing,
+        }
+        return list(filter(optional.get, optional))
+
+    def array_terms(self, position: Reals) -> Reals:
+        """The units of one array, along a new last axis, at each position in [-1, 1]."""
+        x, k = (position[..., None] + 1) / 2, np.arange(self.units)
+        if self.array == "gaussian":
+            return LEVEL * np.exp(-((x * self.units - k - 0.5) ** 2) / 2)
+        degree = self.units + 1
+        return [comb(degree, n + 1) for n in k] * x ** (k + 1) * (1 - x) ** (degree - k - 1)
+
+    def array_tables(self, design: "Design") -> list[Interpolation]:
+        return _tables(self, design.formats.data)
+
+    def check(self, design: "Design") -> None:
+        require_between("signs", self.signs, 0, MAX_ARRAYS)
+        require_between("arrays", self.arrays, 0, MAX_ARRAYS)
+        require_between("units", self.units, 1, MAX_UNITS)
+        require_between("the number of terms", self.term_count, 1, MAX_TERMS)
+
+    def registers(self, design: "Design") -> Sequence[Register]:
+        data, terms, setting = design.formats.data, self.term_count, Access.SETTING
+        source = Format(max(1, (self.linear_count - 1).bit_length()), 0, signed=False)
+        mask = Format(design.outputs, 0, signed=False)
+        mixed = terms * (terms - 1) // 2 * (self.conditioning == "decorrelate")
+        frozen = terms * self.freezing
+        registers = [
+            Register("sign_source", setting, source, "each sign's linear term", 0, self.signs),
+            Register("sign_offset", setting, data, "where each sign changes", 0, self.signs),
+            Register("array_source", setting, source, "each array's linear term", 0, self.arrays),
+            *scaling_registers(design, self.arrays, "array's input", "array_"),
+            *scaling_registers(design, terms * (self.conditioning != "none"), "term"),
+            Register("mixing", setting, gain_format(design), "T below its diagonal", 0, mixed),
+            Register("frozen", setting, mask, "for each term, a bit an output", 0, frozen),
+        ]
+        return [register for register in registers if register.count]
+
+    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+        sample = self.linear_terms(pipe, design, sample)
+        settings, data = sample.settings, design.formats.data
+        level = Timed.steady(Const(int(data.encode(LEVEL)), data.shape), data.fraction)
+        terms = [
+            *[level] * self.constant,
+            *sample.x,
+            *self._signs(pipe, sample, level),
+            *self._arrays(pipe, design, sample),
+        ]
+        if self.conditioning == "none":
+            return self.filtered(pipe, replace(sample, x=terms))
+
+        sample = self.filtered(pipe, replace(sample, x=centred(pipe, terms, settings["offset"])))
+        if "mixing" in settings:
+            mixed = decorrelated(pipe, sample.x, settings["scale"], settings["mixing"])
+            features, clipped = limited(pipe, design, mixed)
+        else:
+            features, clipped = scaled(pipe, design, sample.x, settings["scale"])
+        out_of_range = any_of(pipe, [sample.out_of_range, *clipped], "out_of_range")
+        return replace(sample, x=features, out_of_range=out_of_range)
+
+    def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
+        formats = design.formats
+        features = pipe.align([pipe.registered(x) for x in sample.x])
+        if not design.learns:
+            return Features([features], (), (), None)
+        past = list(zip(*(earlier(pipe, x, lags) for x in features), strict=True))
+
+        def overlaps_with(rows: Sequence[Sequence[Timed]]) -> list[Timed]:
+            sums = dots(pipe, rows, features, formats.sum_fraction)
+            return [x.narrowed(formats.overlap) for x in sums]
+
+        if not self.freezing:
+            energy, *overlaps = overlaps_with([features, *past])
+            return Features([features], (), overlaps, energy)
+
+        # The outputs share the products, and each sums those of its own free weights.
+        products = [each(pipe, pipe.multiply, row, features) for row in past]
+
+        def freedom(output: int) -> Freedom:
+            free = [mask.rewired(~mask.value[output]) for mask in sample.settings["frozen"]]
+            sums = [
+                total(pipe, [gated(pipe, x.floor(formats.sum_fraction), on) for x, on in pairs])
+                for pairs in (zip(row, free, strict=True) for row in products)
+            ]
+            # An update obeys the setting that its sample met, as the overlaps assume.
+            held = [replace(on, life=1) for on in free]
+            return Freedom(held, [x.narrowed(formats.overlap) for x in sums])
+
+        [energy] = overlaps_with([features])
+        return Features([features], (), (), energy, [freedom(n) for n in range(design.outputs)])
+
+    def _signs(self, pipe: Pipeline, sample: Sample, level: Timed) -> list[Timed]:
+        def sign(x: Value) -> Value:
+            return Mux(x < 0, -level.value, Mux(x.any(), level.value, 0))
+
+        return [
+            pipe.logic(sign, x, cost=2 * Delay.LUT, name="sign", shape=level.value.shape())
+            for x in _chosen(pipe, sample, "sign")
+        ]
+
+    def _arrays(self, pipe: Pipeline, design: "Design", sample: Sample) -> list[Timed]:
+        # Past the ends of its range an array keeps its last value, which is no fault.
+        gains = sample.settings.get("array_scale", ())
+        inputs, _ = scaled(pipe, design, _chosen(pipe, sample, "array"), gains)
+        positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1])) for x in inputs]
+        by_unit = [
+            each(pipe, partial(interpolate, pipe, table, name="unit"), positions)
+            for table in (self.array_tables(design) if positions else ())
+        ]
+        return [unit for array in zip(*by_unit, strict=True) for unit in array]
+
+
+def _chosen(pipe: Pipeline, sample: Sample, kind: str) -> list[Timed]:
+    """The linear terms that `KIND_source` names, less `KIND_offset`. Past the last come zeros."""
+
+    def choose(*codes: Value) -> Value:
+        *terms, index = codes
+        return pick(terms + [Const(0)] * ((1 << len(index)) - len(terms)), index)
+
+    cost = Delay.mux(len(sample.x))
+    sources = [
+        pipe.logic(choose, *sample.x, index, cost=cost, name=f"{kind}_input")
+        for index in sample.settings.get(f"{kind}_source", ())
+    ]
+    return centred(pipe, sources, sample.settings.get(f"{kind}_offset", ()))
+
+
+@cache
+def _tables(basis: Regression, data: Format) -> list[Interpolation]:
+    units = basis.array_terms(data.decode(np.arange(data.min, data.max + 1)))
+    return [Interpolation.of(lambda _, unit=unit: unit, len(unit), data) for unit in units.T]

@@ -1,0 +1,67 @@
+"""Nonlinear terms, conditioning and inner products, for the models of a plant."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bellwork_hdl.bases.regression import LEVEL, Regression
+from bellwork_hdl.design import Design
+from bellwork_hdl.fixed import Codes
+
+from ..integers import History, cut, interpolated
+from .basis import BasisModel, Batch, Features, Freedom
+from .dense import amplified
+
+
+class RegressionModel(BasisModel):
+    def __init__(self, design: Design, lags: int) -> None:
+        super().__init__(design, lags)
+        assert isinstance(design.basis, Regression)
+        self._regression = design.basis
+        self._past = History(lags, design.basis.term_count)
+
+    def linear_terms(self, batch: Batch) -> Batch:
+        raise NotImplementedError
+
+    def filtered(self, batch: Batch) -> Batch:
+        return batch
+
+    def condition(self, batch: Batch) -> Batch:
+        basis, data, settings = self._regression, self.design.formats.data, batch.settings
+        batch = self.linear_terms(batch)
+        level = int(data.encode(LEVEL))
+        terms = [np.full((len(batch.x), int(basis.constant)), level), batch.x]
+        if basis.signs:
+            terms.append(level * np.sign(_chosen(batch, "sign")))
+        if basis.arrays:
+            inputs, _ = amplified(_chosen(batch, "array") * settings["array_scale"], data)
+            tables = basis.array_tables(self.design)
+            terms += [interpolated(t, x - data.min)[:, None] for x in inputs.T for t in tables]
+        batch = self.filtered(replace(batch, x=np.hstack(terms) - settings.get("offset", 0)))
+        if basis.conditioning == "none":
+            return batch
+
+        matrix = np.diag(settings["scale"])
+        matrix[np.tril_indices(len(matrix), -1)] = settings.get("mixing", 0)
+        features, clipped = amplified(batch.x @ matrix.T, data)
+        return replace(batch, x=features, out_of_range=batch.out_of_range | clipped)
+
+    def features(self, batch: Batch) -> Features:
+        formats, now = self.design.formats, batch.x[:, None]
+        products = now * np.concatenate([now, self._past.lagged(batch.x)], axis=1)
+        products = cut(products, 2 * formats.data.fraction, formats.sum_fraction)
+
+        def as_overlaps(sums: Codes) -> Codes:
+            return cut(sums, formats.sum_fraction, formats.overlap.fraction)
+
+        dots, freedom = as_overlaps(products.sum(axis=2)), None
+        if self._regression.freezing:
+            free = 1 - (batch.settings["frozen"] >> np.arange(self.design.outputs)[:, None] & 1)
+            banks = np.broadcast_to(free == 1, (len(now), *free.shape))
+            freedom = Freedom(banks, as_overlaps(products[:, 1:] @ free.T))
+        return Features([batch.x], None, dots[:, 1:], dots[:, 0], freedom)
+
+
+def _chosen(batch: Batch, kind: str) -> Codes:
+    sources = np.minimum(batch.settings[f"{kind}_source"], batch.x.shape[1])
+    return np.pad(batch.x, ((0, 0), (0, 1)))[:, sources] - batch.settings[f"{kind}_offset"]
