@@ -10,10 +10,15 @@ _HOMES = {
     "Design": "bellwork_hdl.design",
     "InputError": "bellwork_hdl.errors",
     "Model": ".models",
+    "SaturationWarning": ".saturation",
     "ToolError": "bellwork_hdl.errors",
+    "blank_map": ".tracking",
     "load_model": ".models",
     "open_device": ".driver",
+    "open_session": ".tracking",
+    "predict": ".prediction",
     "read_table": ".tables",
+    "track": ".tracking",
 }
 
 __all__ = list(_HOMES)

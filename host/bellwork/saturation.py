@@ -1,9 +1,14 @@
 """How often values did not fit, as every workflow reports it."""
 
+import sys
 from dataclasses import asdict, dataclass
 from typing import Self
 
 from .driver import Device
+
+
+class SaturationWarning(RuntimeWarning):
+    """Some predictions are for the end of the model's range, or were clipped."""
 
 
 @dataclass(frozen=True)
@@ -34,3 +39,7 @@ class Saturation:
             "updates that clipped a weight": self.weight_saturations,
         }
         return [f"{cause}: {count:,}" for cause, count in causes.items() if count]
+
+    def show(self) -> None:
+        for warning in self.warnings():
+            print(f"bellwork: warning: {warning}", file=sys.stderr)

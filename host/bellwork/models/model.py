@@ -5,17 +5,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Reals
+from bellwork_hdl.formats import MAX_STEP
 from bellwork_hdl.registers import Access, Preset
 
-from ..driver import Device, open_device
+from ..driver import Device, open_device, wrong_bitstream
 from .rows import Rows
 from .scale import Column
 
@@ -34,6 +35,10 @@ class Learned:
     target: Reals
     outside: Flags
     extra: Mapping[str, Reals] = field(default_factory=dict)
+
+    @property
+    def error(self) -> Reals:
+        return self.target - self.prediction
 
 
 Tracker = Callable[[Rows], Learned]
@@ -116,6 +121,11 @@ class Model(ABC):
         """What `tracker` would predict in floating point, for the first of `rows`, if known."""
         return None
 
+    def facts(self) -> dict[str, Any]:
+        """What a command's summary says of it."""
+        columns = (*self.inputs, *self.outputs)
+        return {"kind": self.kind, "ranges": {c.name: (c.scale.low, c.scale.high) for c in columns}}
+
     @property
     def step(self) -> float:
         """The normalised step with which it goes on learning."""
@@ -123,7 +133,12 @@ class Model(ABC):
         return float(register.format.decode(self.preset.words(register)[0]))
 
     def with_step(self, step: float) -> Self:
-        code = int(self.design.registers["step"].format.encode(step))
+        require_between("step", step, 0, MAX_STEP, "learning is unstable from 2 up")
+        number_format = self.design.registers["step"].format
+        if (code := int(number_format.encode(step))) == 0 and step:
+            raise InputError(
+                f"step {step:g} would round to 0; the least is {number_format.lsb:.2g}"
+            )
         settings = {**self.preset.settings, "step": (code,)}
         return replace(self, preset=replace(self.preset, settings=settings))
 
@@ -131,6 +146,11 @@ class Model(ABC):
     def on(self, device: str | Device) -> Iterator[Device]:
         """A device that holds this model. One that was open already stays open."""
         if isinstance(device, Device):
+            built = {
+                key: getattr(device.design, key) for key in ("fold", "lookahead", "pipelining")
+            }
+            if device.design != replace(self.design, **built):
+                raise wrong_bitstream(device, self.design)
             device.reset(self.preset)
             yield device
         else:

@@ -68,6 +68,21 @@ def pieces(rows: Rows) -> Iterator[Rows]:
     return (part(rows, slice(at, at + _PIECE)) for at in range(0, row_count(rows), _PIECE))
 
 
+def concatenated(parts: Sequence[Rows]) -> dict[str, Reals]:
+    return {name: np.concatenate([rows[name] for rows in parts]) for name in parts[0]}
+
+
+def joined(parts: Sequence[Reals]) -> Reals:
+    """Arrays [row, output] as a caller gets them: end to end, and flat if there is one output."""
+    values = np.concatenate(parts)
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def rms(values: ArrayLike, axis: int | None = None) -> Any:
+    """Safe from overflow."""
+    return np.hypot.reduce(np.abs(values), axis=axis) / np.sqrt(np.size(values, axis))
+
+
 def _has_names(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 

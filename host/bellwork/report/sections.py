@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bellwork_hdl.fixed import Reals
 
 from ..models import Model
+from ..models.rows import rms
 from ..saturation import Saturation
 from .page import Page
 
@@ -27,10 +28,6 @@ def dots(axes: Any, x: ArrayLike, y: ArrayLike, colour: str = MEASURED, **style:
     crowding = np.log10(np.size(x) + 1)
     size, alpha = np.interp(crowding, [1.5, 4], [7, 2.5]), np.interp(crowding, [2, 4], [0.9, 0.45])
     axes.plot(x, y, ".", color=colour, ms=size, mew=0, alpha=alpha, rasterized=True, **style)
-
-
-def rms(values: ArrayLike, axis: int | None = None) -> Any:
-    return np.hypot.reduce(values, axis=axis) / np.sqrt(np.size(values, axis))
 
 
 def learning_curve(

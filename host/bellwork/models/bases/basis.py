@@ -5,6 +5,8 @@ from typing import ClassVar
 
 from bellwork_hdl.bases import Basis
 from bellwork_hdl.bases.array import Array
+from bellwork_hdl.bases.bernstein import Bernstein
+from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fields import Records
@@ -44,6 +46,16 @@ class MapBasis(ABC):
         """The state before anything is learned."""
         settings = _array(design).active(design, size).settings
         return Preset({name: (code,) for name, code in settings.items()})
+
+    def float_features(
+        self, design: Design, size: int, preset: Preset, codes: Reals
+    ) -> Reals | None:
+        """[row, weight] for unrounded input codes, if the map is linear in its weights."""
+        if not isinstance(design.basis, Gaussian | Bernstein):
+            return None
+        from bellwork_sim.reference.arrays import array_features  # SciPy is slow to import.
+
+        return array_features(design, codes, size)
 
     def derivative(
         self, device: Device, size: int, preset: Preset, samples: Records, order: int

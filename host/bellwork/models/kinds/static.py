@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from bellwork_hdl.registers import Preset
 from ...driver import Device
 from ..bases import MapBasis, map_basis_of
 from ..model import Flags, Learned, Model, Predictor, Tracker
-from ..rows import Rows
+from ..rows import Rows, part
 from ..scale import Column, Range, Scale, value_range
+
+_FLOAT_FEATURES = 1 << 22
+"""The float rule holds every feature of every row. This bounds their number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,9 @@ class StaticMap(Model):
     def basis(self) -> MapBasis:
         return map_basis_of(self.design)
 
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"basis": self.basis.name, "size": self.size}
+
     def samples(self, rows: Rows, *, learn: bool) -> tuple[Records, Flags]:
         """A sample for each row, and the rows outside the range.
 
@@ -84,8 +90,10 @@ class StaticMap(Model):
 
     def decode(self, results: Records) -> Reals:
         """Predictions [row, output] in the user's units."""
-        codes = results["prediction"].T
-        return np.column_stack([c.scale.decode(codes[i]) for i, c in enumerate(self.outputs)])
+        return self._in_units(results["prediction"])
+
+    def _in_units(self, codes: np.ndarray) -> Reals:
+        return np.column_stack([c.scale.decode(codes[:, i]) for i, c in enumerate(self.outputs)])
 
     def predictor(self, device: Device, order: int = 0, warmup: int = 0) -> Predictor:
         if order and len(self.inputs) > 1:
@@ -109,6 +117,26 @@ class StaticMap(Model):
             return Learned(self.decode(device.process(samples)), target, outside)
 
         return track
+
+    def float_tracking(self, rows: Rows) -> Reals | None:
+        rows = part(rows, slice(_FLOAT_FEATURES // self.design.weight_addresses[0].size))
+        codes = np.column_stack([c.scale.exact(rows[c.name]) for c in self.inputs])
+        codes = codes.clip(*self.basis.input_codes(self.design, self.size))
+        features = self.basis.float_features(self.design, self.size, self.preset, codes)
+        if features is None:
+            return None
+        from bellwork_sim.reference.lms import lms
+
+        formats, count = self.design.formats, len(self.outputs)
+        learn = ~self.samples(rows, learn=True)[1]
+        targets = np.column_stack([c.scale.exact(rows[c.name]) for c in self.outputs])
+        targets = formats.data.decode(targets * learn[:, None])
+        weights = None
+        if self.preset.weights is not None:
+            weights = formats.weight.decode(self.preset.weights[:count]).reshape(count, -1)
+        least_energy = np.where(learn, self.design.basis.energy_range[0], np.inf)
+        errors, _ = lms(features, targets, self.step, least_energy=least_energy, weights=weights)  # type: ignore[arg-type]
+        return self._in_units((targets - errors) / formats.data.lsb)
 
 
 def map_ranges(

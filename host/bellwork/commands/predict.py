@@ -1,0 +1,72 @@
+"""Run a saved model over a data file, without learning.
+
+It writes a row for each row, in columns named after the learned targets. An input outside the
+model's range is taken for the nearest end of it, and counted.
+"""
+
+from argparse import ArgumentParser, Namespace
+from copy import copy
+
+from . import Outcome, model_columns, options
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_input(parser, "model", metavar="MODEL", help="from fit, identify or track --save")
+    options.add_data(parser)
+    options.add_output(parser, metavar="OUT.csv", help="the predictions; - for standard output")
+    parser.add_argument(
+        "--order",
+        type=int,
+        choices=range(3),
+        default=0,
+        help="give this derivative of a one-input map (default: 0, the value)",
+    )
+    parser.add_argument(
+        "--warmup",
+        type=int,
+        default=50,
+        metavar="N",
+        help="rows in which a dynamic model reads measured outputs, before it runs free "
+        "(default: 50)",
+    )
+    model_columns.add_column(parser)
+    options.add_device(parser)
+
+
+def run(args: Namespace) -> Outcome:
+    from ..models import load_model
+    from ..models.rows import concatenated
+    from ..output import open_output
+    from ..prediction import columns_read, predictions
+    from ..progress import progress_bar
+    from ..saturation import Saturation
+    from ..tables import CsvWriter, is_live
+
+    model = load_model(args.model)
+    always, at_first = columns_read(model, args.warmup)
+    measured = {}
+    if is_live(args.data):
+        always += at_first
+    elif at_first:
+        # Read apart from the rest, since later cells of these columns may hold anything.
+        head = copy(args)
+        rows = range(2**62)[args.rows][: args.warmup]
+        head.rows = slice(rows.start, rows.stop)
+        measured = concatenated(list(model_columns.stream_rows(head, model, at_first)))
+
+    data = model_columns.stream_rows(args, model, always)
+    count = out_of_range = 0
+    with model.on(args.device) as device, open_output(args.out) as file:
+        answers = predictions(model, device, data, measured, args.order, args.warmup)
+        writer = None
+        with progress_bar("predicting") as bar:
+            for values, outside in answers:
+                writer = writer or CsvWriter(file, model.predicts)
+                writer.write(values)
+                bar.update(len(values))
+                count, out_of_range = count + len(values), out_of_range + int(outside.sum())
+        saturation = Saturation.read(device, out_of_range)
+    saturation.show()
+    facts = {"device": args.device, "rows": count, "columns": list(model.predicts)}
+    summary = f"predicted {', '.join(model.predicts)} for {count:,} rows, device {args.device}"
+    return Outcome(facts | saturation.facts() | {"out": args.out}, summary)

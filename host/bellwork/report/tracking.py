@@ -1,0 +1,60 @@
+"""The report of a pass of `track`."""
+
+import numpy as np
+
+from ..models import Model
+from ..models.kinds.static import StaticMap
+from ..tracking.trace import Trace
+from . import maps, sections
+from .page import Page
+from .sections import LEARNED, dots
+
+_MOST_LABELS = 16
+
+
+def describe_pass(page: Page, trace: Trace, start: Model, end: Model) -> None:
+    if len(trace.sample_rows):
+        _predictions(page, trace)
+        rows = "row" if trace.bin_rows == 1 else f"{trace.bin_rows:,} rows"
+        caption = f"The error of each prediction, made before its row was learned, by {rows}."
+        sections.learning_curve(page, *trace.rms_errors(), "row", caption)
+        _extras(page, trace)
+        if isinstance(end, StaticMap):
+            maps.fit_and_residuals(page, end, trace.sample("data"), "Fit at the end of the pass")
+    if (exact := start.float_tracking(trace.head("data"))) is not None:
+        targets, gateware = (
+            np.column_stack([*trace.head(group).values()])[: len(exact)]
+            for group in ("target", "prediction")
+        )
+        caption = (
+            f"The first {len(exact):,} predictions, against the undelayed LMS rule in floating "
+            "point with the same basis, step and start."
+        )
+        sections.against_float(page, start, targets, gateware, exact, caption)
+
+
+def _predictions(page: Page, trace: Trace) -> None:
+    page.heading("Predictions")
+    rows, predictions, errors = trace.sample_rows, trace.sample("prediction"), trace.sample("error")
+    shown = "" if len(rows) == trace.rows else f" {len(rows):,} of the rows are shown."
+    for name, target in trace.sample("target").items():
+        with page.figure(f"{name} and its prediction, in the order of the rows.{shown}", 4) as fig:
+            above, below = fig.subplots(2, sharex=True, height_ratios=[2, 1])
+            dots(above, rows, target, label="data")
+            dots(above, rows, predictions[name], LEARNED, label="prediction")
+            above.set_ylabel(name)
+            fig.legend(loc="outside upper right", ncols=2, markerscale=2)
+            dots(below, rows, errors[name])
+            below.set(xlabel="row", ylabel="error")
+
+
+def _extras(page: Page, trace: Trace) -> None:
+    if not (extras := trace.sample("extra")):
+        return
+    page.heading("Parameters")
+    with page.figure("The parameters as they were learned.") as figure:
+        axes = figure.subplots()
+        lines = [axes.plot(trace.sample_rows, values)[0] for values in extras.values()]
+        axes.set_xlabel("row")
+        if len(extras) <= _MOST_LABELS:
+            figure.legend(lines, list(extras), loc="outside right upper")

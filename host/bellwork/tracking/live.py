@@ -1,0 +1,90 @@
+"""Ending a pass early without losing it."""
+
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO, Self, TypeVar
+
+from ..output import is_standard_output, open_output
+
+T = TypeVar("T")
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Stop:
+    """Within it, Ctrl-C ends `watch` between two items, and a second one interrupts as usual."""
+
+    def __init__(self) -> None:
+        self.requested = False
+        self._waiting = False
+
+    def __enter__(self) -> Self:
+        signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
+        self._handlers = {number: signal.signal(number, self._handle) for number in signals}
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def watch(self, items: Iterable[T]) -> Iterator[T]:
+        items = iter(items)
+        while True:
+            try:
+                self._waiting = True
+                if self.requested:
+                    return
+                item = next(items)
+            except (StopIteration, KeyboardInterrupt):
+                return
+            finally:
+                self._waiting = False
+            yield item
+
+    def _handle(self, *_: object) -> None:
+        urgent, self.requested = self.requested or self._waiting, True
+        if urgent:
+            raise KeyboardInterrupt
+
+
+def spare(path: Path) -> Path:
+    """A free name beside `path`, for what a failed pass had done."""
+    names = (path.with_stem(f"{path.stem}-partial-{n}") for n in count(1))
+    return next(name for name in names if not name.exists())
+
+
+@contextmanager
+def open_live(path: Path) -> Iterator[BinaryIO]:
+    """An output for rows that cannot be read again.
+
+    It grows where it can be followed: at `path`, or beside a file that is there already. If the
+    block fails, what was written is kept under a spare name.
+    """
+    if not is_replaceable(path):
+        with open_output(path) as file:
+            yield file
+        return
+    kept = spare(path)
+    draft = kept if os.path.lexists(path) else path
+    try:
+        with draft.open("xb") as file:
+            yield file
+    except BaseException:
+        draft.rename(kept)
+        print(f"bellwork: the rows so far are in {kept}", file=sys.stderr)
+        raise
+    if draft != path:
+        with draft.open("rb") as source, open_output(path) as file:
+            shutil.copyfileobj(source, file)
+        draft.unlink()
+
+
+def is_replaceable(path: Path) -> bool:
+    return not is_standard_output(path) and (path.is_file() or not path.exists())
