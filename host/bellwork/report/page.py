@@ -78,6 +78,7 @@ class Page:
                 (_WIDTH_INCHES, height), layout="constrained"
             )
             yield figure
+            _plain_logarithms(figure)
             figure.savefig(image, format="svg", dpi=160, metadata={"Date": None})
         source = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
         picture = f'<img src="{source}" alt="{escape(caption)}">'
@@ -99,6 +100,21 @@ class Page:
 
     def write(self, path: str | Path) -> None:
         write_output(path, self.html().encode(errors="replace"))
+
+
+def _plain_logarithms(figure: Any) -> None:
+    """Their usual labels are TeX, which is off so that a column's name cannot be taken for it."""
+    ticker = require("matplotlib.ticker", "plot")
+
+    class Plain(ticker.LogFormatter):  # type: ignore[name-defined]
+        def __call__(self, value: float, position: int | None = None) -> str:
+            return f"{value:g}" if super().__call__(value, position) else ""
+
+    for axes in figure.axes:
+        for axis, scale in ((axes.xaxis, axes.get_xscale()), (axes.yaxis, axes.get_yscale())):
+            if scale == "log":
+                axis.set_major_formatter(Plain())
+                axis.set_minor_formatter(Plain())
 
 
 def _tag(name: str, value: object) -> str:
