@@ -17,7 +17,7 @@ STAMP = re.compile(
     r"(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,18})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?",
     re.ASCII,
 )
-_SPOILT_NUMBER = re.compile(r"(?!')[\W_]*\d[\W\d_]*")
+_SPOILT_NUMBER = re.compile(r"(?!'|\[1\]|10\^)[\W_]*\d[\W\d_]*")
 _SPREADSHEET_ERROR = r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|NV|WERT!)"
 _MISSING = re.compile(
     rf"(?i:[-+]?(nan|inf|infinity)|n/a|null)"
@@ -33,10 +33,11 @@ _SYMBOL = (
 _UNIT_NAME = (
     "(?i:(milli|micro|nano|kilo)?(sec(ond)?|volt|amp(ere)?|watt|met(er|re)|newton|gram|radian)s?"
     "|(deg(ree)?s? ?|[°º\ufffd] ?)[cfk]?|kelvin|celsius|hertz|min(utes?)?|h|hours?|days?|rpm|ppm"
-    "|psi|dbm?|counts?|lsb|percent|units?|sequence|samples?|a\\.u\\.|%(rh)?|-+)"
+    "|psi|mm ?hg|per|dbm?|counts?|lsb|percent"
+    "|units?|sequence|samples?|a\\.u\\.|%(rh)?|10\\^-?\\d+|-+)"
 )
 _FACTOR = rf"({_SYMBOL}|{_UNIT_NAME})(\^?-?[1-4]|[²³])?"
-UNIT = re.compile(rf"[(\[].*[)\]]|(1(e-?\d+)?/)?{_FACTOR}([/*·. ]{_FACTOR}){{0,3}}|")
+UNIT = re.compile(rf"[(\[].*[)\]]|(1(e-?\d+)?[/ ])?{_FACTOR}([/*·. ]{_FACTOR}){{0,3}}|")
 
 
 class Kind(Enum):

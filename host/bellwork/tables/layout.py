@@ -166,8 +166,10 @@ class _HeaderFinder:
 
     def fits(self, row: _Row) -> bool:
         names = self.names(row)
+        if Kind.TEXT not in map(kind, names):
+            return False
         if self.separator == " " or COMMENT.match(row.text):
-            return len(_trimmed(names)) == self.width and Kind.TEXT in map(kind, names)
+            return len(_trimmed(names)) == self.width
         return len(names) > self.numeric[-1] and any(names[column] for column in self.numeric)
 
     def has_wanted(self, row: _Row) -> bool:
@@ -189,14 +191,16 @@ class _HeaderFinder:
 
     def _heads(self, upper: _Row, lower: _Row) -> bool:
         """Whether `lower` is units or a bad row, and not names under a title or a setting."""
-        if upper.line != lower.line - 1 or not all(_padded(upper.cells, self.width)[1:]):
+        cells = _padded(upper.cells, self.width)
+        if upper.line != lower.line - 1 or not all(cells[c] for c in self.numeric if c):
             return False
         if COMMENT.match(upper.text) and not self.is_units(lower):
             return False
         names = [_padded(self.names(lower), self.width)[column] for column in self.numeric]
         if len(names) == 1:
-            return self.is_units(lower) or len(upper.cells) == self.width
-        return self.is_units(lower) or len(set(names)) == 1 or all(map(_READING.search, names))
+            return self.is_units(lower) or len(upper.kinds) == self.width
+        mostly_units = 2 * sum(bool(UNIT.fullmatch(name)) for name in names) > len(names)
+        return mostly_units or len(set(names)) == 1 or all(map(_READING.search, names))
 
     def _refuse_too_few_names(self, row: _Row, typical: _Row) -> None:
         count = len(row.kinds)
@@ -211,6 +215,7 @@ class _HeaderFinder:
                 f"line {row.line} has {count} names, and line {typical.line} has {self.width} "
                 f"cells: give --header-line {row.line} if they name the first {count} columns, "
                 "or --header-line 0 to go without names"
+                + ("; decimal commas need quotes or another separator" if halves else "")
             )
 
 
