@@ -8,8 +8,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .bases.basis import Sample
+from .bases.network import Network
 from .design import Design
 from .learner import Plan, learn, weight_port
+from .network import backpropagate
 from .parts import Parts
 from .pipeline import Delay, Pipeline, Timed, any_of
 from .registers import Access
@@ -55,7 +57,8 @@ class Datapath(wiring.Component):
             interval=plan.interval,
         )
         sample = design.basis.condition(pipe, design, self._clamped_sample(pipe, design))
-        outcome = learn(pipe, design, sample, self.weights, plan)
+        rule = backpropagate if isinstance(design.basis, Network) else learn
+        outcome = rule(pipe, design, sample, self.weights, plan)
 
         *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.LUT)
         m.d.comb += [

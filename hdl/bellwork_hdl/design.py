@@ -81,7 +81,7 @@ class Design:
             raise InputError(f"pipelining must be 'standard' or 'deep', not {self.pipelining!r}")
         self.basis.check(self)
         room = SNAPSHOT_BASE if self.snapshots else WEIGHT_BASE
-        if (words := self.outputs * self.bank_count << self.row_width) > room:
+        if (words := self.weight_sets * self.bank_count << self.row_width) > room:
             raise InputError(f"the weights take {words} addresses; the bus has {room}")
 
     @cached_property
@@ -131,6 +131,11 @@ class Design:
         )
 
     @property
+    def weight_sets(self) -> int:
+        """A set of weights for each output, and then any that the outputs share."""
+        return self.outputs + self.basis.shared_sets
+
+    @property
     def bank_count(self) -> int:
         """Weights of one output that a sample touches. Each lies in a bank of its own."""
         return math.prod(self.basis.banks)
@@ -141,9 +146,9 @@ class Design:
 
     @cached_property
     def weight_addresses(self) -> Codes:
-        """The bus address of each weight, indexed by output and then as the basis orders them."""
+        """The bus address of each weight, indexed by set and then as the basis orders them."""
         bank, row = self.basis.placement()
-        slot = np.add.outer(np.arange(self.outputs) * self.bank_count, bank)
+        slot = np.add.outer(np.arange(self.weight_sets) * self.bank_count, bank)
         return WEIGHT_BASE + (slot << self.row_width) + row
 
     @property

@@ -79,6 +79,11 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return 1
 
     @property
+    def shared_sets(self) -> int:
+        """Sets of weights, each as large as an output's, that belong to the block itself."""
+        return 0
+
+    @property
     def energy_range(self) -> tuple[float, float]:
         """The least φ·φ that the step is normalised by, and the greatest that can occur."""
         raise NotImplementedError

@@ -22,7 +22,7 @@ PORT_LATENCY = 5
 
 def weight_port(design: Design) -> wiring.Signature:
     """Reads or writes a weight every clock, while no sample is in flight."""
-    slots = design.outputs * design.bank_count
+    slots = design.weight_sets * design.bank_count
     return wiring.Signature(
         {
             "address": Out(ceil_log2(slots) + design.row_width),
@@ -39,11 +39,12 @@ class Weights:
     `rows`, where a method takes it, says which weight of each of the design's banks is meant.
     """
 
-    def __init__(self, pipe: Pipeline, design: Design, change_width: int) -> None:
+    def __init__(self, pipe: Pipeline, design: Design, change_width: int, fold: int = 0) -> None:
         self._pipe = pipe
         self._design = design
         columns = design.basis.banks[-1]
-        self.tiling = Tiling(design.outputs * design.bank_count // columns, columns, pipe.fold)
+        rows = design.weight_sets * design.bank_count // columns
+        self.tiling = Tiling(rows, columns, fold or pipe.fold)
         self._depth = (self.tiling.beats - 1 << design.row_width) + design.basis.rows
         self._banks = [
             WeightBank(pipe.parts, self._depth, design.weight_width, change_width)

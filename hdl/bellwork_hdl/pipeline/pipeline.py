@@ -12,6 +12,9 @@ from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 from ..parts import Multiplier, Parts
 from .timed import Delay, Timed
 
+_LONGEST_WINDOW_BY_OR = 4
+"""A longer run of clocks is cheaper to open and close than to list."""
+
 Choice = tuple[Value, Value]
 """A condition, and the value to pick when it holds."""
 
@@ -62,6 +65,7 @@ class Pipeline:
         self.parts = parts
         self.budget = Delay.BUDGET[pipelining]
         self.fold = fold
+        self.patience = fold - 1
         self.interval = interval
         self.multipliers: list[SharedMultiplier] = []
         self._deep = pipelining == "deep"
@@ -92,7 +96,10 @@ class Pipeline:
             return Cat(self.valid(time) for time in key).any()
         if key not in self._windows:
             self._windows[key] = window = Signal(name=f"valid_{key[0]}_to_{key[-1]}")
-            self.m.d.sync += window.eq(Cat(self.valid(time - 1) for time in key).any())
+            opens: Value = Cat(self.valid(time - 1) for time in key).any()
+            if _LONGEST_WINDOW_BY_OR < len(key) == key[-1] + 1 - key[0] <= self.interval:
+                opens = self.valid(key[0] - 1) | window & ~self.valid(key[-1])
+            self.m.d.sync += window.eq(opens)
             self.valid(max(key))
         return self._windows[key]
 
@@ -146,7 +153,7 @@ class Pipeline:
         )
 
     def multiply(self, a: Timed, b: Timed, name: str = "product", *, urgent: bool = False) -> Timed:
-        """The exact product. Unless `urgent`, it may wait `fold - 1` clocks to share a part."""
+        """The exact product. Unless `urgent`, it may wait `patience` clocks to share a part."""
         fraction = a.fraction + b.fraction
         for constant, other in (a, b), (b, a):
             low, high = constant.bounds
@@ -157,7 +164,7 @@ class Pipeline:
         a, b = self.align([a, b], Delay.BLOCK_WIRE + shared * Delay.mux(self.fold + 2))
         span = max(a.beats, b.beats)
         if shared:
-            multiplier, time = self._find_turn(a.time, span, 0 if urgent else self.fold - 1)
+            multiplier, time = self._find_turn(a.time, span, 0 if urgent else self.patience)
             a, b = self.at(a, time, span), self.at(b, time, span)
         else:
             # A register after the multiplier leaves most of the next clock for other work.

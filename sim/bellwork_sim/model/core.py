@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bellwork_hdl.bases.network import Network
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
 from bellwork_hdl.registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset
@@ -10,6 +11,7 @@ from bellwork_hdl.schedule import schedule
 from .bases import basis_model
 from .bases.basis import Batch
 from .learner import LearnerModel
+from .network import NetworkModel
 
 _BATCH_LENGTH = 4096
 """Bounds the memory that features take. It has no effect on the bits."""
@@ -23,7 +25,11 @@ class CoreModel:
         self.design = design
         lags = schedule(design).lookahead
         self._basis = basis_model(design, lags)
-        self._learner = LearnerModel(design, lags)
+        self._learner = (
+            NetworkModel(design)
+            if isinstance(design.basis, Network)
+            else LearnerModel(design, lags)
+        )
         self._weights = self._learner.weights.reshape(-1)
         if preset.weights is not None:
             self._weights[design.weight_addresses - WEIGHT_BASE] = preset.weights
