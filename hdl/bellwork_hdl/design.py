@@ -45,8 +45,8 @@ class Design:
     fold: how many operations of one kind take turns on the same hardware.
     lookahead: how many updates are pending at any time. Left out, it is the least that allows
         a sample every `fold` clocks. Given, samples are spaced as widely as it demands.
-    pipelining: "deep" puts less logic between registers, and registers both sides of the
-        multipliers.
+    pipelining: "deep" puts less logic between registers, for a fast clock, and "shallow" puts
+        more, for a small chip. Each registers both sides of the multipliers.
     learns: if false, the core only predicts, and has no hardware for updates.
     snapshots: if true, the core can copy all its weights as of one sample, and has a queue for
         the samples that arrive meanwhile.
@@ -59,7 +59,7 @@ class Design:
     weight_headroom: int = 3
     fold: int = 1
     lookahead: int | None = None
-    pipelining: Literal["standard", "deep"] = "standard"
+    pipelining: Literal["shallow", "standard", "deep"] = "standard"
     learns: bool = True
     snapshots: bool = False
 
@@ -77,8 +77,8 @@ class Design:
         require_between("fold", self.fold, 1, MAX_FOLD)
         if self.lookahead is not None:
             require_between("lookahead", self.lookahead, 0, MAX_LOOKAHEAD)
-        if self.pipelining not in ("standard", "deep"):
-            raise InputError(f"pipelining must be 'standard' or 'deep', not {self.pipelining!r}")
+        if self.pipelining not in ("shallow", "standard", "deep"):
+            raise InputError(f"pipelining must be shallow, standard or deep, not {self.pipelining!r}")
         self.basis.check(self)
         room = SNAPSHOT_BASE if self.snapshots else WEIGHT_BASE
         if (words := self.weight_sets * self.bank_count << self.row_width) > room:

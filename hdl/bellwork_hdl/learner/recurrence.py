@@ -14,7 +14,7 @@ from amaranth.hdl import Cat, Const, Signal
 from ..formats import Formats
 from ..pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, total
 
-SHORTEST_INTERVAL = {"standard": 1, "deep": 5}
+SHORTEST_INTERVAL = {"shallow": 3, "standard": 1, "deep": 5}
 """Clocks around the loop from one error to the next."""
 
 

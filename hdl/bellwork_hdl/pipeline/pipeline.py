@@ -68,7 +68,7 @@ class Pipeline:
         self.patience = fold - 1
         self.interval = interval
         self.multipliers: list[SharedMultiplier] = []
-        self._deep = pipelining == "deep"
+        self._enclosed = pipelining != "standard"
         self._operand_width = operand_width
         self._valid = [enter]
         self._windows: dict[tuple[int, ...], Value] = {}
@@ -209,7 +209,7 @@ class Pipeline:
 
     def _add_multiplier(self, a_width: int, b_width: int, inputs: bool = True) -> SharedMultiplier:
         part = self.parts.multiplier(
-            a_width, b_width, register_inputs=inputs, register_output=self._deep or not inputs
+            a_width, b_width, register_inputs=inputs, register_output=self._enclosed or not inputs
         )
         self.m.submodules[f"multiplier_{len(self.multipliers)}"] = part
         self.multipliers.append(SharedMultiplier(part))

@@ -20,7 +20,7 @@ class Delay:
     BLOCK_WIRE = 1.2
     """Between the fabric and a multiplier or a block RAM."""
 
-    BUDGET = {"standard": 8.8, "deep": 3.5}  # noqa: RUF012
+    BUDGET = {"shallow": 13.0, "standard": 8.8, "deep": 3.5}  # noqa: RUF012
 
     @classmethod
     def mux(cls, inputs: int) -> float:
