@@ -78,7 +78,9 @@ class Design:
         if self.lookahead is not None:
             require_between("lookahead", self.lookahead, 0, MAX_LOOKAHEAD)
         if self.pipelining not in ("shallow", "standard", "deep"):
-            raise InputError(f"pipelining must be shallow, standard or deep, not {self.pipelining!r}")
+            raise InputError(
+                f"pipelining must be shallow, standard or deep, not {self.pipelining!r}"
+            )
         self.basis.check(self)
         room = SNAPSHOT_BASE if self.snapshots else WEIGHT_BASE
         if (words := self.weight_sets * self.bank_count << self.row_width) > room:

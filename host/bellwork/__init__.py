@@ -13,10 +13,12 @@ _HOMES = {
     "SaturationWarning": ".saturation",
     "ToolError": "bellwork_hdl.errors",
     "blank_map": ".tracking",
+    "build": ".bitstreams",
     "load_model": ".models",
     "open_device": ".driver",
     "open_session": ".tracking",
     "predict": ".prediction",
+    "program": ".bitstreams",
     "read_table": ".tables",
     "track": ".tracking",
 }

@@ -2,9 +2,11 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..cache import cached
 from . import tools
@@ -15,8 +17,7 @@ ECP5_MULTIPLIER_MHZ = 250.0
 the input register to the block's pins at the slowest speed grade, which bounds that path."""
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(NamedTuple):
     """Four-input LUTs, flip-flops, multiplier blocks and RAM blocks."""
 
     luts: int
@@ -27,33 +28,48 @@ class Resources:
 
 @dataclass(frozen=True)
 class Toolchain:
-    """How one family is built. `sites` names nextpnr's sites for each field of `Resources`."""
+    """How one family is built.
+
+    sites: nextpnr's name for the place of a LUT, a flip-flop, a multiplier and a RAM block.
+    in_luts: other sites that take the place of some LUTs.
+    fill: the share of the LUTs and flip-flops that can be used and still be routed.
+    """
 
     synthesis: str
     nextpnr: Tool
     packer: Tool
-    sites: Mapping[str, Sequence[str]]
+    sites: tuple[str, str, str, str]
+    ram_block_bits: int
+    fill: float
+    in_luts: Mapping[str, int] = field(default_factory=dict)
 
 
 ECP5 = Toolchain(
     "synth_ecp5",
     tools.NEXTPNR_ECP5,
     tools.ECPPACK,
-    {"luts": ["TRELLIS_COMB"], "ffs": ["TRELLIS_FF"], "dsps": ["MULT18X18D"], "brams": ["DP16KD"]},
+    sites=("TRELLIS_COMB", "TRELLIS_FF", "MULT18X18D", "DP16KD"),
+    ram_block_bits=18432,
+    fill=0.9,
 )
 # These two infer no multiplier blocks, since nextpnr would not time them. The only ones are the
 # family's own parts, whose registers are known.
 ICE40 = Toolchain(
-    "synth_ice40 -spram",
+    "synth_ice40",
     tools.NEXTPNR_ICE40,
     tools.ICEPACK,
-    {"luts": ["ICESTORM_LC"], "ffs": [], "dsps": ["ICESTORM_DSP"], "brams": ["ICESTORM_RAM"]},
+    sites=("ICESTORM_LC", "ICESTORM_LC", "ICESTORM_DSP", "ICESTORM_RAM"),
+    ram_block_bits=4096,
+    fill=0.96,
 )
 GOWIN = Toolchain(
     "synth_gowin -nodsp -nowidelut",
     tools.NEXTPNR_GOWIN,
     tools.GOWIN_PACK,
-    {"luts": ["LUT4"], "ffs": ["DFF"], "dsps": ["MULT18X18"], "brams": ["BSRAM"]},
+    sites=("LUT4", "DFF", "MULT18X18", "BSRAM"),
+    ram_block_bits=18432,
+    fill=0.75,
+    in_luts={"ALU": 1, "RAM16SDP4": 6},
 )
 TOOLCHAINS = {"ecp5": ECP5, "ice40": ICE40, "gowin": GOWIN}
 
@@ -89,7 +105,10 @@ class Report:
 
 def synthesise(toolchain: Toolchain, rtlil: str) -> Path:
     """The JSON netlist of the module `top`."""
-    script = f"read_rtlil top.il; {toolchain.synthesis} -top top; write_json top.json"
+    script = (
+        f"read_rtlil top.il; {toolchain.synthesis} -top top; "
+        "tee -o cells.json stat -json; write_json top.json"
+    )
 
     def make(folder: Path) -> None:
         (folder / "top.il").write_text(rtlil)
@@ -115,17 +134,15 @@ def place_and_route(
     folder = cached("route", key, make)
     report = json.loads((folder / "report.json").read_text())
 
-    def count(column: str) -> Resources:
-        sites = report["utilization"]
-        return Resources(
-            **{
-                resource: sum(sites[name][column] for name in names if name in sites)
-                for resource, names in toolchain.sites.items()
-            }
-        )
-
-    clocks = {
-        name: Timing(clock["constraint"], clock["achieved"])
-        for name, clock in report["fmax"].items()
-    }
-    return Report(count("used"), count("available"), clocks, folder / "nextpnr.log")
+    sites = defaultdict(lambda: {"used": 0, "available": 0}, report["utilization"])
+    luts, _, dsps, brams = (sites[name]["used"] for name in toolchain.sites)
+    luts += sum(size * sites[name]["used"] for name, size in toolchain.in_luts.items())
+    # On an iCE40, nextpnr does not count flip-flops apart from LUTs.
+    cells = json.loads(netlist.with_name("cells.json").read_text())["design"]["num_cells_by_type"]
+    ffs = sum(count for kind, count in cells.items() if "FF" in kind)
+    return Report(
+        Resources(luts, ffs, dsps, brams),
+        Resources(*(sites[name]["available"] for name in toolchain.sites)),
+        {name: Timing(f["constraint"], f["achieved"]) for name, f in report["fmax"].items()},
+        folder / "nextpnr.log",
+    )

@@ -132,8 +132,8 @@ class GowinPLL(PLL):
         for dividers in product(references, range(1, 65), GowinPLL._OUTPUT_DIVIDERS):
             reference, feedback, output = dividers
             mhz = input_mhz / reference * feedback
-            # The range that all GW1N and GW2A parts share.
-            if 500 <= mhz * output <= 800:
+            # The range shared by all GW1N and GW2A parts that are large enough.
+            if 500 <= mhz * output <= 900:
                 yield Setting(mhz, *dividers)
 
     def elaborate(self, platform: Any) -> Module:

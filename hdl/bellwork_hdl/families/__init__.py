@@ -3,10 +3,10 @@
 from ..parts import Parts
 from .ecp5 import ECP5Multiplier, ECP5Rom
 from .gowin import GowinMultiplier
-from .ice40 import ICE40Multiplier
+from .ice40 import ICE40Multiplier, ICE40Ram
 
 FAMILIES = {
     "ecp5": Parts(multiplier=ECP5Multiplier, rom=ECP5Rom),
-    "ice40": Parts(multiplier=ICE40Multiplier),
+    "ice40": Parts(multiplier=ICE40Multiplier, ram=ICE40Ram),
     "gowin": Parts(multiplier=GowinMultiplier),
 }

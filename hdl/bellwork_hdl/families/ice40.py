@@ -1,13 +1,14 @@
 # amaranth: UnusedElaboratable=no
-"""The multiplier of the iCE40 UltraPlus."""
+"""The multiplier and the block RAM of the iCE40 UltraPlus."""
 
 from typing import Any
 
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value, signed
 
-from ..parts import Multiplier
+from ..parts import Multiplier, Ram
 
 _OPERAND_WIDTH = 16
+_MOST_WORDS_IN_LOGIC = 4
 
 _CONTROLS = ["AHOLD", "BHOLD", "CHOLD", "DHOLD"] + [
     control + half
@@ -61,6 +62,16 @@ class ICE40Multiplier(Multiplier):
             o_O=high,
             **{f"i_{control}": 0 for control in _CONTROLS},
         )
+        return m
+
+
+class ICE40Ram(Ram):
+    """Block RAM even for a few words: there is no LUT RAM, and logic cells run out first."""
+
+    def elaborate(self, platform: Any) -> Module:
+        m = super().elaborate(platform)
+        if self.depth > _MOST_WORDS_IN_LOGIC:
+            m.submodules.cells.attrs["ram_style"] = "block"
         return m
 
 

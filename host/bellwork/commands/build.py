@@ -1,0 +1,59 @@
+"""Build a bitstream of a design or a fitted model for a board."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from functools import partial
+
+from bellwork_hdl.boards import BOARDS
+
+from . import Outcome, options
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_input(
+        parser,
+        "design",
+        metavar="DESIGN",
+        help="a shipped design's name, a TOML file, or a model, which becomes the power-on state",
+    )
+    add = parser.add_argument
+    add("--board", required=True, choices=BOARDS, metavar="BOARD", help=", ".join(BOARDS))
+    options.add_output(parser, folder=True, metavar="DIR", help="for the bitstream and its log")
+    add("--program", action="store_true", help="then load the board, with openFPGALoader")
+    add("--clock", type=options.finite, metavar="MHZ", help="the core's (default: one that is met)")
+    add("--multipliers", type=int, metavar="N", help="fold to at most N (default: 80)")
+    add("--baud", type=int, metavar="RATE", help="of the serial link (default: 3000000)")
+    add("--seed", type=int, default=1, metavar="N", help="for placement (default: 1)")
+
+
+def run(args: Namespace) -> Outcome:
+    from bellwork_hdl.link import BAUD
+
+    from ..bitstreams import build, program
+
+    result = build(
+        args.design,
+        args.board,
+        args.out,
+        clock_mhz=args.clock,
+        multipliers=args.multipliers,
+        baud=BAUD if args.baud is None else args.baud,
+        seed=args.seed,
+        say=partial(print, file=sys.stderr),
+    )
+    if args.program:
+        program(result.bitstream, args.board)
+
+    facts = vars(result) | {
+        "board": args.board,
+        "design": result.design.to_dict(),
+        "samples_per_second": result.samples_per_second,
+    }
+    summary = [
+        f"{result.bitstream}{', loaded into the board' if args.program else ''}",
+        f"{result.clock_mhz:g} MHz, timing met; {result.clocks_per_sample} clocks a sample, "
+        f"{result.samples_per_second:,.0f} samples a second",
+        f"{result.luts:,} LUTs, {result.ffs:,} flip-flops, {result.dsps} multipliers, "
+        f"{result.brams} RAM blocks",
+    ]
+    return Outcome(facts, "\n".join(summary))
