@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """The link as one component, and joined to a core and to a UART."""
 
 from amaranth import DomainRenamer, Module, ResetInserter

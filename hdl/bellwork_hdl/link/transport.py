@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """Two reliable streams of bytes over a line that drops, repeats and corrupts them."""
 
 from amaranth import Cat, Module, Mux, Signal, Value
