@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from ..design import Design
 from .options import LinkOptions
 from .protocol import COMMAND, Op
-from .ram import Ram
+from .record import RecordBuffer
 from .stimulus import Stimulus
 
 _IN_FLIGHT_WIDTH = 12  # no core holds this many samples
@@ -45,7 +45,8 @@ class Feeder(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        design, options, op = self._design, self._options, self.command.op
+        options, op = self._options, self.command.op
+        size = self._design.sample.byte_count
 
         remaining = Signal.like(self.command.count, reset_less=True)
         replaying = Signal()
@@ -54,49 +55,38 @@ class Feeder(wiring.Component):
         answering = Signal()
         m.d.comb += self.feeding.eq(self.wants_bytes | replaying | exciting)
 
-        size = design.sample.byte_count
+        # Each source either shifts a byte into `sample`, or replaces it whole.
         sample = Signal(8 * size, reset_less=True)
         place = Signal(range(size))
+        shift = Signal()
+        byte = Signal(8)
+        complete = Signal()
         free = ~self.samples.valid | self.samples.ready
         m.d.comb += [
             self.samples.payload.eq(sample),
             self.sample_bytes.ready.eq(self.wants_bytes & free),
-        ]
-
-        # Each source either shifts a byte into `sample` or replaces it whole.
-        shift, byte, complete = Signal(), Signal(8), Signal()
-        m.d.comb += [
             shift.eq(self.sample_bytes.valid & self.sample_bytes.ready),
             byte.eq(self.sample_bytes.payload),
         ]
 
         if options.record_depth:
-            width = 8 if options.spram else design.sample.layout.size
-            depth = options.record_depth * options.record_stride(design)
-            m.submodules.record = ram = Ram(width, depth, spram=options.spram)
-            address, fetched = Signal.like(ram.r_addr), Signal()
+            m.submodules.record = record = RecordBuffer(self._design, options)
+            m.d.sync += record.write.eq(loading & (shift if options.spram else complete))
             m.d.comb += [
-                ram.r_addr.eq(address),
-                ram.w_addr.eq(address),
-                ram.r_en.eq(replaying & free),
+                record.seek.eq(self.start),
+                record.address.eq(self.command.address),
+                record.written.eq(sample[-8:] if options.spram else sample),
+                record.o.ready.eq(replaying & free),
             ]
-            m.d.sync += fetched.eq(replaying & (fetched | free))
-            with m.If(self.start):
-                m.d.sync += address.eq(self.command.address)
-            with m.Elif(ram.r_en | ram.w_en):
-                m.d.sync += address.eq(address + 1)
-
-            m.d.sync += ram.w_en.eq(loading & (shift if options.spram else complete))
-            m.d.comb += ram.w_data.eq(sample[-8:] if options.spram else sample)
-            with m.If(fetched & ram.r_en):
+            with m.If(record.o.valid & record.o.ready):
                 if options.spram:
-                    m.d.comb += [shift.eq(1), byte.eq(ram.r_data)]
+                    m.d.comb += [shift.eq(1), byte.eq(record.o.payload)]
                 else:
                     m.d.comb += complete.eq(1)
-                    m.d.sync += sample.eq(ram.r_data)
+                    m.d.sync += sample.eq(record.o.payload)
 
         if options.self_test:
-            m.submodules.stimulus = stimulus = ResetInserter(self.reset)(Stimulus(design))
+            m.submodules.stimulus = stimulus = ResetInserter(self.reset)(Stimulus(self._design))
             with m.If(exciting & free):
                 m.d.comb += [stimulus.o.ready.eq(1), complete.eq(1)]
                 m.d.sync += sample.eq(stimulus.o.payload)

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..core import Core
 from ..design import Design
+from ..errors import InputError
 from ..parts import Parts
 from ..registers import Preset
 from .interpreter import Interpreter, core_side
@@ -56,6 +57,8 @@ class LinkedCore(wiring.Component):
     """A core behind its link: a whole board, less the UART."""
 
     def __init__(self, link: Link, core: wiring.Component, core_domain: str = "sync") -> None:
+        if "samples" not in link.signature.members:
+            raise InputError("a monitor feeds no core: connect its bus in a design of your own")
         self._link, self._core, self._core_domain = link, core, core_domain
         super().__init__(LINE)
 

@@ -165,8 +165,9 @@ class Transport(wiring.Component):
     def _deliver(self, m: Module) -> None:
         inbox, outbox, commands, replies = self._inbox, self._outbox, self.commands, self.replies
         free = ~commands.valid | commands.ready
-        kept = (self._replied - self._acknowledged)[:OFFSET_WIDTH]
-        room = kept[self._options.reply_bytes.bit_length() - 1 :] == 0
+        # One byte is spare, since `room` is a clock late.
+        room, kept = Signal(), (self._replied - self._acknowledged)[:OFFSET_WIDTH]
+        m.d.sync += room.eq(kept < self._options.reply_bytes - 1)
         m.d.comb += [outbox.write_offset.eq(self._replied), outbox.write_byte.eq(replies.p.byte)]
 
         with m.If(commands.ready):

@@ -6,7 +6,7 @@ from bellwork_hdl.errors import InputError
 from .board import BoardDevice
 from .device import Device, Progress
 
-__all__ = ["BoardDevice", "Device", "Progress", "open_device", "wrong_bitstream"]
+__all__ = ["BoardDevice", "Device", "Progress", "open_device", "require_design"]
 
 _SET_BY_BUILD = ("fold", "lookahead", "pipelining")
 
@@ -25,15 +25,19 @@ def open_device(name: str = "virtual", design: Design | None = None) -> Device:
     from .serial_port import SerialPort
 
     device = BoardDevice(SerialPort(name), name)
-    if design is not None and _essentials(design) != _essentials(device.design):
+    try:
+        require_design(device, design or device.design)
+    except InputError:
         device.close()
-        raise wrong_bitstream(device, design)
+        raise
     return device
 
 
-def wrong_bitstream(device: Device, needed: Design) -> InputError:
-    """The refusal of a board that does not hold `needed`, with the command that mends it."""
+def require_design(device: Device, needed: Design) -> None:
+    """Refuses a device that does not hold `needed`, however folded, with the command to run."""
     held, wanted = _essentials(device.design), _essentials(needed)
+    if held == wanted:
+        return
     keys = ["basis.kind"] if held["basis.kind"] != wanted["basis.kind"] else list(wanted)
     differences = ", ".join(
         f"{key} is {held.get(key)}, not {wanted[key]}"
@@ -43,7 +47,7 @@ def wrong_bitstream(device: Device, needed: Design) -> InputError:
     name = next((n for n in shipped_designs() if _essentials(Design.load(n)) == wanted), None)
     command = f"bellwork build {name or 'DESIGN'} --board BOARD -o build --program"
     advice = "" if name else "\nwith DESIGN the design's file, or a model learned on it"
-    return InputError(
+    raise InputError(
         f"the board on {device.name} holds another design: its {differences}. Run\n"
         f"  {command}{advice}"
     )

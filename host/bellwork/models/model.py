@@ -16,7 +16,7 @@ from bellwork_hdl.fixed import Reals
 from bellwork_hdl.formats import MAX_STEP
 from bellwork_hdl.registers import Access, Preset
 
-from ..driver import Device, open_device, wrong_bitstream
+from ..driver import Device, open_device, require_design
 from .rows import Rows
 from .scale import Column
 
@@ -146,11 +146,7 @@ class Model(ABC):
     def on(self, device: str | Device) -> Iterator[Device]:
         """A device that holds this model. One that was open already stays open."""
         if isinstance(device, Device):
-            built = {
-                key: getattr(device.design, key) for key in ("fold", "lookahead", "pipelining")
-            }
-            if device.design != replace(self.design, **built):
-                raise wrong_bitstream(device, self.design)
+            require_design(device, self.design)
             device.reset(self.preset)
             yield device
         else:

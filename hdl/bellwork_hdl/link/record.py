@@ -1,0 +1,55 @@
+"""Holds a record on the chip, so that passes over it need not cross the line."""
+
+from amaranth import Cat, Module, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from ..design import Design
+from .options import LinkOptions
+from .ram import Ram
+
+
+class RecordBuffer(wiring.Component):
+    """Words are written, or read, one after another from the `address` given with `seek`.
+
+    A word is a sample, or in SPRAM one byte of it. `o` gives a word a clock, and starts only
+    once it is ready, so that a buffer that is being written is never read.
+    """
+
+    def __init__(self, design: Design, options: LinkOptions) -> None:
+        self._width = 8 if options.spram else design.sample.layout.size
+        self._depth = options.record_depth * options.record_stride(design)
+        self._spram = options.spram
+        super().__init__(
+            {
+                "seek": In(1),
+                "address": In(range(self._depth)),
+                "write": In(1),
+                "written": In(self._width),
+                "o": Out(stream.Signature(self._width)),
+            }
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.ram = ram = Ram(self._width, self._depth, spram=self._spram)
+        address = Signal.like(self.address)
+        # Block RAM takes most of a fast clock to answer, so its word has a register to itself.
+        word = Signal(self._width, reset_less=True)
+        fetched = Signal()
+        m.d.comb += [
+            ram.w_en.eq(self.write),
+            ram.w_addr.eq(address),
+            ram.w_data.eq(self.written),
+            ram.r_en.eq(self.o.ready),
+            ram.r_addr.eq(address),
+            self.o.payload.eq(word),
+        ]
+
+        with m.If(self.o.ready):
+            m.d.sync += [word.eq(ram.r_data), Cat(fetched, self.o.valid).eq(Cat(1, fetched))]
+        with m.If(self.o.ready | self.write):
+            m.d.sync += address.eq(address + 1)
+        with m.If(self.seek):
+            m.d.sync += [address.eq(self.address), fetched.eq(0), self.o.valid.eq(0)]
+        return m
