@@ -96,7 +96,8 @@ def value_range(
             raise InputError(
                 f"column {name!r} is {low:g} in every row, so nothing can be learned from it"
             )
-        return low - (abs(low) or 1), high + (abs(high) or 1)
+        reach = abs(low) / 2 or 1
+        return low - reach, high + reach
     if tame := _tame_range(values, _WILD_TARGET if target else _WILD_INPUT):
         wild = np.flatnonzero((values < tame[0]) | (values > tame[1]))
         more = f" (and {len(wild) - 1} more like it)" if len(wild) > 1 else ""

@@ -17,7 +17,7 @@ from ..models.rows import part, row_count
 
 _STEPS = [2.0**-n for n in range(7)]
 _SMALLEST_SIZE = 4
-_FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS, _TRIAL_SHARE = 4000, 20_000, 0.02
+_FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS, _TRIAL_SHARE = 4000, 20_000, 0.005
 
 
 def blank_map(

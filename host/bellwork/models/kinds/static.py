@@ -149,6 +149,8 @@ def map_ranges(
     """The ranges of the inputs and of the targets, for `StaticMap.blank`."""
     if len({*x, *y}) < len(x) + len(y):
         raise InputError("a column can be used only once, as an input or as a target")
+    if unknown := (given or {}).keys() - {*x, *y}:
+        raise InputError(f"a range is given for {min(unknown)!r}, which is not one of {[*x, *y]}")
     return (
         {name: value_range(name, rows[name], given, first_row=first_row) for name in x},
         {n: value_range(n, rows[n], given, target=True, first_row=first_row) for n in y},

@@ -1,0 +1,186 @@
+import json
+import tomllib
+from functools import cache
+
+import numpy as np
+import pytest
+import tomli_w
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+import bellwork
+from bellwork import InputError
+from bellwork.models import Scale, load_design, load_model, value_range
+from bellwork_hdl.design import Design, shipped_designs
+from bellwork_hdl.fixed import Format
+
+DATA = Format(16, 15)
+ODD_NUMBERS = st.sampled_from([0, 1, -1, 2, 7, 2**15, 2**31, 2**64, 10**30, 0.5, 1e-320, 1e308])
+LEAVES = ODD_NUMBERS | st.booleans() | st.integers(-40, 40) | st.floats() | st.text(max_size=4)
+VALUES = LEAVES | st.lists(LEAVES, max_size=2) | st.dictionaries(st.text(max_size=2), LEAVES)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("models")
+
+
+@cache
+def learned():
+    x = np.linspace(3, 5, 50)
+    data = {"<b>=µ": x}, {"y": 1e9 + x**2}
+    return bellwork.track(*data, basis="bernstein", size=5, step=0.3, device="model").model
+
+
+def saved(folder):
+    learned().save(folder / "good.json")
+    return (folder / "good.json").read_bytes()
+
+
+def places(value, path=()):
+    """Every path into nested tables. Two elements stand for a list."""
+    inner = value if isinstance(value, dict) else {}
+    if isinstance(value, list):
+        inner = dict(enumerate(value[:2]))
+    for key, item in inner.items():
+        yield (*path, key)
+        yield from places(item, (*path, key))
+
+
+def mutate(table, data):
+    *path, key = data.draw(st.sampled_from(list(places(table))))
+    parent = table
+    for step in path:
+        parent = parent[step]
+    if data.draw(st.integers(0, 5)):
+        parent[key] = data.draw(VALUES)
+    else:
+        del parent[key]
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], part[key]) for key in part)
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == (float(part) if isinstance(whole, float) else part)
+
+
+def test_a_model_survives_its_file(folder):
+    text = saved(folder)
+    (folder / "marked.json").write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
+    design, model = load_design(folder / "marked.json")
+    assert (design, model.inputs, model.size) == (learned().design, learned().inputs, 5)
+    x = np.linspace(3, 5, 9)
+    assert np.array_equal(*(bellwork.predict(m, x, device="model") for m in (model, learned())))
+    model.save(folder / "again.json")
+    assert (folder / "again.json").read_bytes() == text
+
+
+def test_a_design_is_a_name_or_a_toml_file(folder):
+    design, model = load_design("gaussian-1d")
+    (folder / "design.json").write_text(tomli_w.dumps(design.to_dict()))
+    assert load_design(folder / "design.json") == (design, model) == (design, None)
+    with pytest.raises(InputError, match="neither a file nor a shipped design"):
+        load_design("gausian-1d")
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"version": 2}, "its version is 2"),
+        ({"format": "other"}, "format"),
+        ({"kind": "os"}, "the kind 'os' is not one of"),
+        ({"weights": [0]}, "it has 1 weights, and its design 8"),
+        ({"weights": [2**30] * 8}, "the weights must be codes from"),
+        ({"weights": [0.5] * 8}, r"Expected `int`, got `float` - at `\$.weights\[0\]`"),
+        ({"settings": {"samples": [1]}}, "no setting 'samples'"),
+        ({"settings": {"step": [-1]}}, "the setting step takes"),
+        ({"details": {"size": 9}}, "size must be between 2 and 8"),
+        ({"inputs": []}, "the design has 1 inputs"),
+        ({"extra": 1}, "unknown field `extra`"),
+    ],
+)
+def test_a_damaged_model_is_refused_with_the_cause(folder, change, cause):
+    (folder / "bad.json").write_text(json.dumps(json.loads(saved(folder)) | change))
+    with pytest.raises(InputError, match=cause):
+        load_model(folder / "bad.json")
+
+
+@settings(max_examples=250)
+@given(st.data())
+def test_a_changed_model_is_refused_or_read_as_written(folder, data):
+    table = json.loads(saved(folder))
+    mutate(table, data)
+    (folder / "changed.json").write_text(json.dumps(table))
+    try:
+        model = load_model(folder / "changed.json")
+    except InputError:
+        return
+    model.save(folder / "changed.json")
+    assert holds(json.loads((folder / "changed.json").read_text()), table)
+    if model.design == learned().design:
+        middle = [model.inputs[0].scale.at_zero]
+        with model.on("model") as device:
+            values, _ = model.predictor(device)({model.inputs[0].name: np.array(middle)})
+        assert np.isfinite(values).all()
+
+
+@settings(max_examples=400)
+@given(st.sampled_from(shipped_designs()), st.data())
+def test_a_changed_design_is_refused_or_read_as_written(folder, name, data):
+    table = json.loads(json.dumps(Design.load(name).to_dict()))
+    mutate(table, data)
+    (folder / "changed.toml").write_text(text := tomli_w.dumps(table), encoding="utf-8")
+    try:
+        design, _ = load_design(folder / "changed.toml")
+    except InputError:
+        return
+    assert holds(design.to_dict(), tomllib.loads(text))
+    assert len(np.unique(design.weight_addresses)) == design.weight_addresses.size
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 1000), st.integers(0, 1000), st.binary(max_size=4))
+@example(1, 1000, b'"a":' + b"[" * 100_000)
+@example(0, 1000, b"a=" + b"[" * 100_000)
+@example(0, 1000, b"")
+def test_damaged_bytes_raise_nothing_but_input_errors(folder, start, length, noise):
+    text = saved(folder)
+    (folder / "cut").write_bytes(text[:start] + noise + text[start + length :])
+    try:
+        design, model = load_design(folder / "cut")
+    except InputError as error:
+        assert "cut" in str(error)
+    else:
+        assert model.design == design
+
+
+@given(st.floats(-1e9, 1e9), st.integers(-12, 12), st.floats(0, 1))
+def test_a_scale_returns_a_value_to_within_half_a_code(offset, exponent, share):
+    span = 10.0**exponent
+    scale = Scale.centred((offset * span, (offset + 1) * span), DATA)
+    value = (offset + share) * span
+    assert abs(scale.decode(scale.encode(value, DATA)) - value) <= 0.51 * scale.per_code
+    assert scale.encode([-1e308, 1e308], DATA).tolist() == [DATA.min, DATA.max]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.logspace(-6, 6, 25),
+        np.exp(-(np.linspace(-30, 30, 61) ** 2) / 2),
+        np.r_[np.zeros(500), 1],
+        np.r_[np.random.default_rng(0).normal(0, 1e-4, 500), np.ones(20)],
+        np.random.default_rng(0).standard_t(3, 10_000),
+    ],
+    ids=["decades", "peak", "impulse", "pulse", "heavy tails"],
+)
+def test_real_extremes_are_not_called_wild(values):
+    assert value_range("v", values, target=True) == (values.min(), values.max())
+
+
+@pytest.mark.parametrize("wild", [[-9999], [9.9e37], [1e4, 1e9], [-1e6, 1e3], [65535] * 3])
+def test_wild_values_are_found(wild):
+    with pytest.raises(InputError, match=r"row 400 .* v=0.0:1.0 to leave"):
+        value_range("v", np.r_[np.linspace(0, 1, 400), wild], target=True)
