@@ -1,9 +1,10 @@
 """A learning core: the datapath, with handshakes, registers and reset around it."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from amaranth.hdl import Module, Mux
-from amaranth.lib import fifo, stream, wiring
+from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .control.decoder import Decoder
@@ -15,7 +16,19 @@ from .datapath import EVENTS, Datapath
 from .design import Design
 from .parts import Parts
 from .registers import BUS, Access, Preset
-from .schedule import schedule
+from .schedule import Schedule, schedule
+
+
+class Shell(NamedTuple):
+    """Logic of fixed latency around a datapath, which gives a core other payloads and timing.
+
+    `around` builds it, and returns what stands in for the datapath's samples and results.
+    """
+
+    sample: data.StructLayout
+    result: data.StructLayout
+    schedule: Schedule
+    around: Callable[[Module, Datapath], wiring.Component] = lambda _, datapath: datapath
 
 
 class Core(wiring.Component):
@@ -46,11 +59,14 @@ class Core(wiring.Component):
         preset: Preset | None = None,
         *,
         bus: bool = True,
+        shell: Shell | None = None,
     ) -> None:
         self.design = design
-        self.schedule = schedule(design)
+        shell = shell or Shell(design.sample.layout, design.result.layout, schedule(design))
+        self._shell = shell
+        self.schedule = shell.schedule
         self._parts = parts = parts or Parts()
-        self._preset = preset = preset or Preset()
+        self.preset = preset = preset or Preset()
         self._decoder = Decoder(design, parts, preset) if bus else None
         self._sequencer = Sequencer(self.schedule, self._decoder and self._decoder.clocks)
 
@@ -61,35 +77,34 @@ class Core(wiring.Component):
         )
         super().__init__(
             {
-                "i": In(stream.Signature(design.sample.layout)),
-                "o": Out(stream.Signature(design.result.layout)),
+                "i": In(stream.Signature(shell.sample)),
+                "o": Out(stream.Signature(shell.result)),
             }
             | ({"bus": In(BUS)} if bus else {"events": Out(EVENT_PULSES)})
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        design, parts = self.design, self._parts
+        design, parts, shell = self.design, self._parts, self._shell
         m.submodules.sequencer = sequencer = self._sequencer
-        m.submodules.loader = loader = Loader(design, parts, self._preset)
+        m.submodules.loader = loader = Loader(design, parts, self.preset)
         m.submodules.intake = intake = Intake(
-            design.sample.layout, self.schedule, parts, self.backlog_samples
+            shell.sample, self.schedule, parts, self.backlog_samples
         )
         m.submodules.datapath = datapath = Datapath(design, parts, self.schedule.plan)
-        m.submodules.results = results = fifo.SyncFIFO(
-            width=design.result.layout.size, depth=intake.places
-        )
+        m.submodules.results = results = fifo.SyncFIFO(width=shell.result.size, depth=intake.places)
 
         wiring.connect(m, sequencer.gate, intake.gate)
         wiring.connect(m, sequencer.load, loader.control)
         wiring.connect(m, wiring.flipped(self.i), intake.i)
         wiring.connect(m, results.r_stream, wiring.flipped(self.o))
+        ends = shell.around(m, datapath)
         m.d.comb += [
-            datapath.enter.eq(intake.enter),
-            datapath.real.eq(intake.real),
-            datapath.sample.eq(intake.sample),
-            results.w_en.eq(datapath.leave),
-            results.w_data.eq(datapath.result),
+            ends.enter.eq(intake.enter),
+            ends.real.eq(intake.real),
+            ends.sample.eq(intake.sample),
+            results.w_en.eq(ends.leave),
+            results.w_data.eq(ends.result),
             intake.given.eq(self.o.valid & self.o.ready),
         ]
 
@@ -97,7 +112,7 @@ class Core(wiring.Component):
             events, weights = self.events, loader.weights
             for register in design.registers.with_access(Access.SETTING):
                 words = getattr(datapath.settings, register.name)
-                codes = self._preset.words(register)
+                codes = self.preset.words(register)
                 m.d.comb += [word.eq(code) for word, code in zip(words, codes, strict=True)]
         else:
             events, weights = decoder.events, decoder.weights

@@ -35,6 +35,10 @@ class Schedule:
     def lookahead(self) -> int:
         return self.plan.lookahead
 
+    @property
+    def datapath_latency(self) -> int:
+        return self.latency_clocks - _HANDSHAKE_CLOCKS
+
 
 @cache
 def schedule(design: Design) -> Schedule:

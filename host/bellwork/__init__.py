@@ -14,6 +14,7 @@ _HOMES = {
     "ToolError": "bellwork_hdl.errors",
     "blank_map": ".tracking",
     "build": ".bitstreams",
+    "export": ".exporting",
     "load_model": ".models",
     "open_device": ".driver",
     "open_session": ".tracking",

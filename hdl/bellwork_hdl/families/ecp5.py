@@ -7,7 +7,7 @@ import numpy as np
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal, Value, signed
 
 from ..fixed import Codes
-from ..parts import Multiplier, Rom
+from ..parts import Buffer, Multiplier, Rom
 
 _OPERAND_WIDTH = 18
 
@@ -15,6 +15,7 @@ _WORD_WIDTHS = {10: 18, 11: 9, 12: 4, 13: 2, 14: 1}
 """How wide a DP16KD is at each address width."""
 _ADDRESS_PINS = 14
 _MOST_BITS_IN_LOGIC = 1024
+_MOST_WORDS_IN_LOGIC = 32
 
 
 def _pins(prefix: str, bits: Value) -> dict[str, Value]:
@@ -82,18 +83,48 @@ class ECP5Rom(Rom):
         return m
 
 
+class ECP5Buffer(Buffer):
+    """DP16KDs side by side, written through port A and read through port B."""
+
+    def elaborate(self, platform: Any) -> Module:
+        if self.depth <= _MOST_WORDS_IN_LOGIC or len(self.address) > _ADDRESS_PINS:
+            return super().elaborate(platform)
+        block_address_width = max(len(self.address), min(_WORD_WIDTHS))
+        width, unused = _WORD_WIDTHS[block_address_width], _ADDRESS_PINS - block_address_width
+
+        m = Module()
+        read, write = Signal(_ADDRESS_PINS), Signal(_ADDRESS_PINS)
+        # At the full width, the two lowest address pins enable the two bytes.
+        enables = 0b11 * (width == _WORD_WIDTHS[min(_WORD_WIDTHS)])
+        m.d.comb += [read.eq(self.address << unused), write.eq(self.write.addr << unused | enables)]
+        columns = []
+        for first_bit in range(0, len(self.data), width):
+            columns.append(Signal(width, name=f"column_{first_bit}"))
+            m.submodules[f"block_{first_bit}"] = Instance(
+                "DP16KD",
+                **_port("A", write, width, self.write.en),
+                **_pins("i_DIA", self.write.data[first_bit : first_bit + width]),
+                **_read_port("B", read, columns[-1]),
+            )
+        m.d.comb += self.data.eq(Cat(columns))
+        return m
+
+
 def _read_port(port: str, address: Value, data: Value) -> dict[str, Any]:
+    registered = {f"p_REGMODE_{port}": "OUTREG", **_pins(f"o_DO{port}", data)}
+    return _port(port, address, len(data), Const(0)) | registered
+
+
+def _port(port: str, address: Value, width: int, write: Value) -> dict[str, Any]:
     return {
-        f"p_DATA_WIDTH_{port}": len(data),
-        f"p_REGMODE_{port}": "OUTREG",
+        f"p_DATA_WIDTH_{port}": width,
         f"i_CLK{port}": ClockSignal(),
         f"i_CE{port}": 1,
         f"i_OCE{port}": 1,
-        f"i_WE{port}": 0,
+        f"i_WE{port}": write,
         f"i_RST{port}": 0,
         **_pins(f"i_CS{port}", Const(0, 3)),
         **_pins(f"i_AD{port}", address),
-        **_pins(f"o_DO{port}", data),
     }
 
 

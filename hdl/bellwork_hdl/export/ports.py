@@ -1,0 +1,126 @@
+# amaranth: UnusedElaboratable=no
+"""The codes that cross an exported core's boundary: one port each, with its meaning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from amaranth.hdl import Fragment, Value
+from amaranth.hdl._ir import build_netlist
+from amaranth.lib import data
+
+from ..datapath import Datapath
+from ..design import Design
+from ..errors import InputError
+from ..fields import FLAG, Payload
+from ..fixed import Format
+from ..parts import Parts
+from ..schedule import schedule
+from .conversion import Conversion, Units
+
+CLIPPED = "clipped"
+
+
+class Meaning(NamedTuple):
+    """What an input or an output of a model is, and the units of the core's own codes for it.
+
+    outer: a format and units for its ports, if they are to be other than the core's.
+    """
+
+    column: str
+    units: Units
+    outer: tuple[Format, Units] | None = None
+
+
+@dataclass(frozen=True)
+class Port:
+    """One code of a sample or a result. `offset` is its first bit in the core's own payload."""
+
+    name: str
+    field: str
+    offset: int | None
+    format: Format
+    doc: str
+    units: Units | None = None
+    column: str | None = None
+    conversion: Conversion | None = None
+
+
+@dataclass(frozen=True)
+class Pinout:
+    """The ports of a sample and of a result. What the core ignores has none, and is zero."""
+
+    sample: tuple[Port, ...]
+    result: tuple[Port, ...]
+
+    @classmethod
+    def of(
+        cls, design: Design, inputs: Sequence[Meaning] = (), outputs: Sequence[Meaning] = ()
+    ) -> Self:
+        meanings = {"x": inputs, "target": outputs, "prediction": outputs}
+        sample = list(_ports(design.sample, meanings, inward=True))
+        if not design.learns:
+            heeded = _heeded_bits(design)
+            sample = [port for port in sample if port.offset in heeded]
+        result = list(_ports(design.result, meanings, inward=False))
+        if any(port.conversion for port in result):
+            doc = "1 if a prediction was past the ends of its port, and saturated"
+            result.append(Port(CLIPPED, CLIPPED, None, FLAG, doc))
+        return cls(tuple(sample), tuple(result))
+
+
+def layout(ports: Sequence[Port], *flags: str) -> data.StructLayout:
+    shapes = {port.name: port.format.shape for port in ports}
+    return data.StructLayout(shapes | dict.fromkeys(flags, FLAG.shape))
+
+
+def _ports(
+    payload: Payload, meanings: dict[str, Sequence[Meaning]], *, inward: bool
+) -> Iterator[Port]:
+    offset = 0
+    for field in payload:
+        count, known = field.count or 1, meanings.get(field.name, ())
+        units = Units(field.format.lsb) if field.format.fraction else None
+        for index in range(count):
+            name = f"{field.name}{index}" if count > 1 else field.name
+            port = Port(name, field.name, offset, field.format, field.doc, units)
+            if index < len(known):
+                port = _meaning(port, known[index], inward)
+            elif known:
+                port = replace(port, doc="not part of the model" + "; give 0" * inward, units=None)
+            yield port
+            offset += field.format.width
+
+
+def _meaning(port: Port, meaning: Meaning, inward: bool) -> Port:
+    port = replace(port, column=meaning.column, units=meaning.units)
+    if (outer := meaning.outer) is None:
+        return port
+    inner = port.format, meaning.units
+    try:
+        conversion = Conversion.between(*(outer + inner if inward else inner + outer))
+    except InputError as error:
+        raise InputError(f"the port of {meaning.column!r} does not suit it: {error}") from None
+    return replace(port, format=outer[0], units=outer[1], conversion=conversion)
+
+
+def _heeded_bits(design: Design) -> set[int]:
+    """The bits of a sample from which a path leads to a result or to a memory."""
+    datapath = Datapath(design, Parts(), schedule(design).plan)
+    ports = [("sample", Value.cast(datapath.sample), None)]
+    ports += [("result", Value.cast(datapath.result), None)]
+    netlist = build_netlist(Fragment.get(datapath, None), ports)
+    first, width = netlist.top.ports_i["sample"]
+
+    waiting = [i for i, cell in enumerate(netlist.cells) if i == 0 or not cell.output_nets(i)]
+    reached, bits = set(waiting), set()
+    while waiting:
+        for net in netlist.cells[waiting.pop()].input_nets():
+            if net.is_const:
+                continue
+            if net.cell == 0 and first <= net.bit < first + width:
+                bits.add(net.bit - first)
+            elif net.cell not in reached:
+                reached.add(net.cell)
+                waiting.append(net.cell)
+    return bits
