@@ -77,6 +77,16 @@ def rom_case(part, rng):
     return Case({"address": address}, "data", part.table[address], part.LATENCY)
 
 
+def buffer_case(part, rng):
+    """Writes a new address in each clock, and reads one that was written before."""
+    addresses = np.append([0, part.depth - 1], 1 + rng.permutation(part.depth - 2))
+    words = rng.integers(1 << len(part.data) - 1, size=CLOCKS)
+    earlier = rng.integers(np.arange(CLOCKS).clip(1))
+    inputs = {"write__addr": addresses, "write__data": words, "write__en": np.ones(CLOCKS)}
+    inputs["address"] = np.append(addresses[1], addresses[earlier[1:]])
+    return Case(inputs, "data", np.append(0, words[earlier[1:]]), part.LATENCY)
+
+
 def check(family, parts, make_case):
     rng = np.random.default_rng(0)
     cases = [make_case(part, rng) for part in parts]
@@ -106,3 +116,8 @@ def test_ecp5_roms_hold_their_tables_in_every_block_shape():
     # Blocks that Yosys fills itself hold the model of the block to a layout that is not ours.
     parts += [Rom(rng.integers(-8, 8, 4096), signed(4)), Rom(*tables[1])]
     check("ecp5", parts, rom_case)
+
+
+def test_ecp5_buffers_keep_what_is_written():
+    shapes = [(37, 512), (10, 2048), (6, 4096), (3, 16384)]
+    check("ecp5", [FAMILIES["ecp5"].buffer(*shape) for shape in shapes], buffer_case)
