@@ -116,6 +116,15 @@ def test_bad_arguments_are_named_and_change_nothing(design, make_samples, state)
         assert state(board) == before
 
 
+def test_a_bitstream_of_another_version_is_refused(design, monkeypatch):
+    for owner, name, cause in [(board_module, "VERSION", "protocol 1"), (Design, "id", "id")]:
+        port = VirtualBoard(design)
+        with monkeypatch.context() as patch:
+            patch.setattr(owner, name, 2)
+            with pytest.raises(ToolError, match=f"another version.*{cause}.*bellwork build"):
+                BoardDevice(port, "old")
+
+
 def test_a_warm_start_elaborates_nothing(design, monkeypatch):
     open_device("virtual", design).close()
     monkeypatch.delattr(compiler, "circuit_source")

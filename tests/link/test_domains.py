@@ -136,7 +136,8 @@ def test_a_monitor_reaches_only_the_bus(monkeypatch, tmp_path):
     design = replace(TINY, lookahead=None)
     port = VirtualBoard(design, LinkOptions.for_monitor())
     with BoardDevice(port, "monitor") as board:
-        port.read(0.001)
+        while port.clocks < 20_000:
+            port.read(0.001)
         assert board.counters()["samples"] > 10_000
         weights = design.formats.weight.decode(board.read_weights())
         assert np.allclose(weights, [[-0.75, 0.75]], atol=1e-3)

@@ -55,6 +55,7 @@ class BoardDevice(Device):
 
     def __init__(self, port: Port, name: str) -> None:
         self._port = port
+        self._pass = b""
         try:
             self.session = Session(port, name)
             self.identity, design = self._identify(name)
@@ -71,7 +72,11 @@ class BoardDevice(Device):
             identity = msgspec.json.decode(text, type=Identity)
             if identity.protocol != VERSION:
                 raise InputError(f"it speaks protocol {identity.protocol}, not {VERSION}")
-            return identity, Design.from_dict(identity.design)
+            design = Design.from_dict(identity.design)
+            read_id = command(Op.READ, address=design.registers.address("id"))
+            if int.from_bytes(self.session.exchange(read_id, WORD_BYTES), "little") != design.id:
+                raise InputError("its core's id is not that of the design it names")
+            return identity, design
         except (msgspec.DecodeError, InputError) as error:
             raise ToolError(
                 f"the bitstream on {name} is from another version of Bellwork ({error}). "
@@ -114,9 +119,9 @@ class BoardDevice(Device):
         # What the buffer cannot hold crosses the line again in every pass.
         held = min(count, link.record_depth)
         split = held * self.design.sample.byte_count
-        self._run(_bursts(Op.LOAD, held, data[:split], stride=stride))
         self._pass = _bursts(Op.REPLAY, held, stride=stride)
         self._pass += _bursts(Op.LEARN, count - held, data[split:])
+        self._run(_bursts(Op.LOAD, held, data[:split], stride=stride))
 
     def _replay(self, steps: Codes) -> None:
         set_step = command(Op.WRITE, address=self.design.registers.address("step"))

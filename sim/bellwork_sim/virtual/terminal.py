@@ -10,7 +10,7 @@ from typing import Self
 from .board import VirtualBoard
 
 _SLICE = 0.001
-_QUIET_SLICES = 100
+_QUIET_SLICES = 25
 """The clock stops after this much silence. A waiting host polls, and so starts it again."""
 
 
