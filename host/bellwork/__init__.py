@@ -15,6 +15,7 @@ _HOMES = {
     "blank_map": ".tracking",
     "build": ".bitstreams",
     "export": ".exporting",
+    "fit": ".fitting",
     "load_model": ".models",
     "open_device": ".driver",
     "open_session": ".tracking",

@@ -11,7 +11,9 @@ class BernsteinMap(MapBasis):
     block = Bernstein
 
     def design(self, inputs: int, outputs: int, size: int | None) -> Design:
-        size = size or (8 if inputs == 1 else 4)
+        usual, largest = {1: (8, 16), 2: (6, 8)}.get(inputs, (4, 4))
+        # Like sizes share a design, so that fewer are compiled.
+        size = usual if (size or 0) <= usual else max(size or 0, largest)
         return Design(Bernstein(inputs=inputs, degree=size - 1), outputs)
 
 

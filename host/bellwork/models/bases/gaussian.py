@@ -13,7 +13,7 @@ class GaussianMap(MapBasis):
     block = Gaussian
 
     def design(self, inputs: int, outputs: int, size: int | None) -> Design:
-        usual = max(8, 128 >> inputs)
+        usual = {1: 64, 2: 32}.get(inputs, 8)
         # The weights take a power of two anyway, and fewer designs are compiled.
         size = max(usual, 1 << ceil_log2(size or usual))
         if inputs == 1:

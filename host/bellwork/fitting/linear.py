@@ -1,0 +1,94 @@
+"""Fitting any basis that is linear in its weights."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from bellwork_hdl.bases.array import MAX_ORDER, Array
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Codes, Reals
+
+from ..models.kinds.static import StaticMap
+from .plan import Plan, Task
+
+
+class LinearMethod(ABC):
+    """A subclass gives float features and the sizes to try. The rest is alike for all."""
+
+    largest_step: ClassVar[float] = 1.0
+
+    @abstractmethod
+    def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
+        """The usual size, and then larger ones, which are taken only on strong evidence."""
+
+    @abstractmethod
+    def smaller_sizes(self, size: int) -> Sequence[int]:
+        """Falling sizes, to try once λ is known."""
+
+    @abstractmethod
+    def features(self, model: StaticMap, samples: Records) -> sparse.csr_array:
+        """[sample, weight], as the core has them for each sample's `x` and `order`."""
+
+    def blank(self, task: Task, size: int) -> StaticMap:
+        return task.blank(size)
+
+    def settings(self) -> Mapping[str, int]:
+        """Registers that hold while learning, and are not kept in the model."""
+        return {}
+
+    def least_energy(self, model: StaticMap) -> float:
+        """The step is divided by the greater of this and φ·φ."""
+        return model.design.basis.energy_range[0]
+
+    def curvature_gain(self, model: StaticMap) -> float:
+        """Turns the output of a curvature row into the second derivative."""
+        assert isinstance(model.design.basis, Array)
+        return model.design.basis.derivative_gain(model.size, 2)
+
+    def cells(self, model: StaticMap) -> int:
+        """Into about this many parts the map can divide an input's range."""
+        return model.size - 1
+
+    def plan(self, task: Task) -> Plan:
+        from .selection import select
+
+        trial, smooth = select(self, task)
+        passes = task.passes or trial.passes_needed(smooth)
+        stages = list(trial.stages(smooth, passes))
+        stages[0] = replace(stages[0], settings={**stages[0].settings, **self.settings()})
+        return Plan(trial.model, smooth, passes, stages, trial.minimum(smooth))
+
+
+class ArrayMethod(LinearMethod):
+    """A subclass gives the features of one axis."""
+
+    @abstractmethod
+    def axis(self, model: StaticMap, position: Codes, order: int) -> tuple[Codes, Reals]:
+        """The first weight that each position touches, and the features from that one on."""
+
+    @abstractmethod
+    def axis_weights(self, model: StaticMap) -> int: ...
+
+    def features(self, model: StaticMap, samples: Records) -> sparse.csr_array:
+        count, weights = len(samples), self.axis_weights(model)
+        low, high = model.basis.input_codes(model.design, model.size)
+        positions = samples["x"].clip(low, high).astype(np.int64) - model.design.formats.data.min
+        orders = samples["order"] if "order" in (samples.dtype.names or ()) else 0 * positions
+        values, columns = np.ones((count, 1)), np.zeros((count, 1), np.int64)
+        for position, order in zip(positions.T, orders.T, strict=True):
+            first, units = self.axis(model, position, 0)
+            for n in range(1, MAX_ORDER + 1):
+                if (chosen := order == n).any():
+                    units[chosen] = self.axis(model, position[chosen], n)[1]
+            touched = first[:, None] + np.arange(units.shape[1])
+            shape = count, values.shape[1] * units.shape[1]
+            values = (values[:, :, None] * units[:, None]).reshape(shape)
+            columns = (columns[:, :, None] * weights + touched[:, None]).reshape(shape)
+        starts = np.arange(count + 1) * values.shape[1]
+        shape = count, math.prod([weights] * len(model.inputs))
+        return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape)

@@ -1,0 +1,44 @@
+"""Fitting Gaussians on an even grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bellwork_hdl.bases.gaussian import Gaussian
+from bellwork_hdl.fixed import Codes, Reals
+
+from ...models.kinds.static import StaticMap
+from ..linear import ArrayMethod
+
+_SMALLEST = 4
+_AMPLE = {1: [64 << n for n in range(7)], 2: [32, 64], 3: [8, 12]}
+
+
+class GaussianMethod(ArrayMethod):
+    def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
+        usual, *larger = _AMPLE[inputs]
+        if inputs > 1:
+            usual = min(usual, max(_SMALLEST, round((8 * rows) ** (1 / inputs))))
+        return [usual, *(size for size in larger if (2 * size) ** inputs <= 2 * rows)]
+
+    def smaller_sizes(self, size: int) -> Sequence[int]:
+        ladder = (round(size / 2 ** (rung / 2)) for rung in range(1, 2 * size.bit_length()))
+        return [smaller for smaller in ladder if smaller >= _SMALLEST]
+
+    def axis(self, model: StaticMap, position: Codes, order: int) -> tuple[Codes, Reals]:
+        basis = _basis(model)
+        step = 1 << basis.step_width(model.design)
+        first, within = np.divmod(position, step)
+        phases, which = np.unique(within, return_inverse=True)
+        return first, basis.units(phases / step, order)[which, ::-1]
+
+    def axis_weights(self, model: StaticMap) -> int:
+        return model.size + _basis(model).window - 1
+
+
+def _basis(model: StaticMap) -> Gaussian:
+    assert isinstance(model.design.basis, Gaussian)
+    return model.design.basis
+
+
+plan = GaussianMethod().plan

@@ -1,0 +1,36 @@
+"""Bishop's curvature penalty (3), as rows that a core can learn."""
+
+import numpy as np
+
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Codes
+
+from ..models.kinds.static import StaticMap
+
+_TURNS = np.sqrt([2, 3, 5])
+"""Multiples of these, modulo one, fill a cube evenly however many are taken."""
+
+
+def can_smooth(model: StaticMap) -> bool:
+    return any(register.name == "smoothing_step" for register in model.design.registers)
+
+
+def even_points(model: StaticMap, count: int) -> Codes:
+    """Input codes [point, input] spread evenly over the ranges."""
+    inputs = len(model.inputs)
+    place = np.column_stack(
+        [np.linspace(0, 1, count), np.outer(np.arange(count), _TURNS[: inputs - 1]) % 1]
+    )
+    low, high = model.basis.input_codes(model.design, model.size)
+    return np.rint(low + (high - low) * place).astype(np.int64)
+
+
+def curvature_rows(model: StaticMap, points: Codes) -> Records:
+    """For each point and each input, a row that pulls that second derivative towards zero."""
+    inputs = len(model.inputs)
+    rows = model.design.sample.zeros(len(points) * inputs)
+    if len(rows):
+        rows["x"] = np.repeat(points, inputs, axis=0)
+        rows["order"] = np.tile(2 * np.eye(inputs, dtype=int), (len(points), 1))
+        rows["learn"] = 1
+    return rows

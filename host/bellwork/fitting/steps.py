@@ -1,0 +1,70 @@
+"""The order of the rows and the steps of the passes.
+
+`balance` is the ratio of the step of curvature rows to that of data rows, which sets λ. Neither
+step ever passes `largest`, so the descent is stable for every λ.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Format, Reals
+
+from .plan import Stage
+
+MEAN_STEP = 0.35
+"""Over the passes of `settle`, as a share of the first."""
+
+_FALL = 0.7
+_LONGEST_RECORD = 1 << 15
+
+
+@dataclass(frozen=True)
+class Steps:
+    code: Format
+    largest: float
+
+    def first(self, balance: float) -> float:
+        """The largest step that data rows can take."""
+        return max(self.largest / max(balance, 1), self.code.lsb)
+
+    def approach(self, record: Records, balance: float, passes: int) -> Iterator[Stage]:
+        """From equal steps to `balance`, which gives slow parts of the map a good start.
+
+        A weak penalty starts strong, and bridges gaps. A stiff one starts weak, and lets the data
+        in.
+        """
+        count = 2 + math.ceil(abs(math.log(max(balance, self.code.lsb), _FALL**2)))
+        balances = np.geomspace(1, np.clip(balance, self.code.lsb, 1 / self.code.lsb), count)
+        steps = np.array([self.first(each) for each in balances])
+        shares = np.maximum(balances, 1 / balances**0.25) if balance > 1 else balances**0.5
+        return self._stages(record, steps, steps * balances, shares, passes)
+
+    def settle(self, record: Records, balance: float, pace: float, passes: int) -> Iterator[Stage]:
+        """Steps fall until a pass barely moves a weight, when the order no longer matters."""
+        first = self.first(balance)
+        last = max(min(first / 50, 0.2 / pace), self.code.lsb)
+        steps = np.geomspace(first, last, 1 + math.ceil(math.log(last / first, _FALL)))
+        shares = passes * np.sqrt(steps) / np.sqrt(steps).sum()
+        # Each step must last long enough to forget the noise that the one before it left.
+        shares = np.maximum(shares, np.minimum(0.5 / (steps * pace), 1))
+        return self._stages(record, steps, steps * balance, shares, passes)
+
+    def _stages(
+        self, record: Records, steps: Reals, smoothing: Reals, shares: Reals, passes: int
+    ) -> Iterator[Stage]:
+        """A long record goes round in parts, so that the steps can change within a pass."""
+        shuffled = record[np.random.default_rng(0).permutation(len(record))]
+        parts = np.array_split(shuffled, math.ceil(len(record) / _LONGEST_RECORD))
+        ends = np.rint(np.cumsum(shares) / shares.sum() * passes * len(parts)).astype(int)
+        codes = self.code.encode([steps, np.minimum(smoothing, self.largest)]).T.tolist()
+        for start, end, (step, smoothing_step) in zip([0, *ends], ends, codes, strict=False):
+            settings = {"smoothing_step": smoothing_step} if smoothing.any() else {}
+            if len(parts) == 1:
+                yield Stage(parts[0], np.full(end - start, step), settings)
+            else:
+                for turn in range(start, end):
+                    yield Stage(parts[turn % len(parts)], np.array([step]), settings)
