@@ -271,7 +271,7 @@ def test_a_live_pipe_is_answered_row_by_row_and_ctrl_c_keeps_it(tmp_path):
     assert len(read()) == 12
     assert bellwork.predict(bellwork.load_model("m.json"), [0.5]) == pytest.approx(1, abs=1e-3)
     os.close(stderr)
-    with open(terminal, "rb", buffering=0) as screen:
+    with os.fdopen(terminal, "rb", buffering=0) as screen:
         assert b"RMSE" in screen.read(4096)
 
 
