@@ -16,7 +16,7 @@ from bellwork_hdl.boards.target import Target, check_platform
 from bellwork_hdl.boards.vendor import build_with_vendor_tools
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, ToolError, require_between
-from bellwork_hdl.link import BAUD
+from bellwork_hdl.link import BAUD, LinkOptions
 from bellwork_hdl.schedule import fold_to, schedule
 
 from .models import Model, load_design
@@ -41,13 +41,17 @@ class Build:
 
     bitstream: Path
     design: Design
+    link: LinkOptions
     clock_mhz: float
-    clocks_per_sample: int
     timing_met: bool | None = None
     luts: int | None = None
     ffs: int | None = None
     dsps: int | None = None
     brams: int | None = None
+
+    @property
+    def clocks_per_sample(self) -> int:
+        return schedule(self.design).clocks_per_sample
 
     @property
     def samples_per_second(self) -> float:
@@ -88,16 +92,16 @@ def build(
             raise InputError(f"on this platform the core runs from the board's {mhz:g} MHz")
         design = fold_to(design, multipliers or DEFAULT_MULTIPLIERS)
         bitstream = _deliver(build_with_vendor_tools(platform, design, preset, baud), directory)
-        return Build(bitstream, design, mhz, schedule(design).clocks_per_sample)
+        return Build(bitstream, design, LinkOptions(), mhz)
 
     target = Target(platform, chip, baud)
     design = target.adapt(design)
     mhz = target.clock_mhz(design, clock_mhz)
-    design = Fitter(target, mhz, multipliers or DEFAULT_MULTIPLIERS, say).fit(design, preset)
-    mhz, report = target.route(design, preset, mhz, seed, say, may_slow=clock_mhz is None)
+    contents = Fitter(target, mhz, multipliers or DEFAULT_MULTIPLIERS, say).fit(design, preset)
+    mhz, report = target.route(contents, mhz, seed, say, may_slow=clock_mhz is None)
     bitstream = _deliver(chip.bitstream(report), directory)
     write_output(directory / "bellwork.log", report.log.read_bytes())
-    return Build(bitstream, design, mhz, schedule(design).clocks_per_sample, True, *report.used)
+    return Build(bitstream, contents.design, contents.link, mhz, True, *report.used)
 
 
 def find_loader() -> str:

@@ -1,9 +1,11 @@
 """Folds a design until it fits a chip, or says what would."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..design import Design
@@ -12,6 +14,7 @@ from ..registers import Preset
 from ..schedule import foldings, schedule
 from .flow import Resources
 from .target import Target
+from .top import Contents
 
 _NAMES = "LUTs", "flip-flops", "multipliers", "RAM blocks"
 
@@ -43,55 +46,55 @@ class Fitter:
         fill = target.chip.toolchain.fill
         self._usable = Resources(int(luts * fill), int(ffs * fill), min(dsps, multipliers), brams)
 
-    def fit(self, design: Design, preset: Preset | None) -> Design:
-        """About the fastest folding that fits."""
+    def fit(self, design: Design, preset: Preset | None) -> Contents:
+        """About the fastest folding that fits, with as much of the link as there is room for."""
         outcome = self._fold(design, preset)
-        if isinstance(outcome, Design):
+        if isinstance(outcome, Contents):
             return outcome
         raise InputError(
             f"the design does not fit the {self._target.chip.name}: however it is folded, it needs "
-            f"{outcome.needed:,} {outcome.resource} or more, and {outcome.usable:,} can be used. "
-            f"{self._advice(design)}"
+            f"about {outcome.needed:,} {outcome.resource}, and {outcome.usable:,} can be used. "
+            f"{self._advice(design, outcome)}"
         )
 
-    def _fold(self, design: Design, preset: Preset | None) -> Design | Shortage:
-        shortages = []
+    def _fold(self, design: Design, preset: Preset | None) -> Contents | Shortage:
+        link = self._target.link_options(design)
+        shortages, bulks = [], {}
         # After a failure, only a folding that is clearly smaller is worth synthesising.
         worth_trying = math.inf
-        smallest: tuple[float, Design | None] = math.inf, None
         for candidate in foldings(design):
             multipliers = schedule(candidate).multipliers
             if shortage := self._shortage(Resources(0, 0, multipliers, 0)):
                 shortages.append(shortage)
                 continue
-            sources = self._target.sources(candidate, preset, self._mhz)
-            least = self._least(sources[0])
-            if shortage := self._shortage(least):
-                shortages.append(shortage)
-                continue
-            bulk = least.ffs + _LUTS_A_MULTIPLIER * multipliers
-            if bulk > worth_trying:
-                if bulk < smallest[0]:
-                    smallest = bulk, candidate
-                continue
-            if not (shortage := self._synthesise(candidate, preset)):
-                return candidate
-            shortages.append(shortage)
-            worth_trying = bulk / min(shortage.ratio, 1.25)
-            smallest = min(bulk, smallest[0]), None
-        if last := smallest[1]:
-            if not (shortage := self._synthesise(last, preset)):
-                return last
-            shortages.append(shortage)
-        return min(shortages, key=lambda shortage: shortage.ratio)
+            contents = Contents(candidate, preset, link)
+            least = self._least(contents)
+            bulks[candidate] = bulk = least.ffs + _LUTS_A_MULTIPLIER * multipliers
+            if bulk <= worth_trying:
+                if not (shortage := self._shortage(least) or self._synthesise(contents)):
+                    return contents
+                worth_trying = bulk / min(shortage.ratio, 1.25)
+        if not bulks:
+            return min(shortages, key=lambda shortage: shortage.ratio)
+        return self._trim_link(Contents(min(bulks, key=bulks.__getitem__), preset, link))
 
-    def _synthesise(self, design: Design, preset: Preset | None) -> Shortage | None:
-        self._say(f"synthesising at {schedule(design).clocks_per_sample} clocks a sample")
-        sources = self._target.sources(design, preset, self._mhz)
+    def _trim_link(self, contents: Contents) -> Contents | Shortage:
+        """The self-test goes first, and then the record buffer."""
+        untested = replace(contents.link, self_test=False)
+        smallest = contents._replace(link=replace(untested, record_depth=0))
+        if shortage := self._shortage(self._least(smallest)) or self._synthesise(smallest):
+            return shortage
+        larger = contents, contents._replace(link=untested)
+        return next((each for each in larger if not self._synthesise(each)), smallest)
+
+    def _synthesise(self, contents: Contents) -> Shortage | None:
+        self._say(f"synthesising at {schedule(contents.design).clocks_per_sample} clocks a sample")
+        sources = self._target.sources(contents, self._mhz)
         return self._shortage(self._target.chip.count(*sources).used)
 
-    def _least(self, rtlil: str) -> Resources:
+    def _least(self, contents: Contents) -> Resources:
         """What the design's registers and large memories take at the very least."""
+        rtlil, _ = self._target.sources(contents, self._mhz)
         registers = re.findall(r"cell \$dff \S+\s+parameter \\WIDTH (\d+)", rtlil)
         memories = re.findall(r"memory width (\d+) size (\d+)", rtlil)
         bits = sum(
@@ -104,30 +107,45 @@ class Fitter:
         worst = max(map(Shortage, _NAMES, needed, self._usable), key=lambda each: each.ratio)
         return worst if worst.needed > worst.usable else None
 
-    def _advice(self, design: Design) -> str:
-        for smaller, changes in _reductions(design):
-            if isinstance(self._fold(smaller, None), Design):
-                return f"It fits with {' and '.join(f'{k} = {v}' for k, v in changes.items())}."
+    def _advice(self, design: Design, shortage: Shortage) -> str:
+        changes: dict[str, object] = {}
+        for smaller, changed in _reductions(design, options=shortage.resource != _NAMES[-1]):
+            changes |= changed
+            if isinstance(self._fold(smaller, None), Contents):
+                settings = (f"{name} = {json.dumps(value)}" for name, value in changes.items())
+                return f"It fits with {', '.join(settings)}."
         return "No smaller form of it fits either: use a larger board."
 
 
-def _reductions(design: Design) -> Iterator[tuple[Design, dict[str, int]]]:
-    """Halves again and again whichever setting saves the most weights."""
-    changes: dict[str, int] = {}
-    while halves := list(_halves(design)):
-        design, name, value = min(halves, key=lambda half: half[0].weight_addresses.size)
-        changes[name] = value
-        yield design, changes
+def _reductions(design: Design, *, options: bool) -> Iterator[tuple[Design, dict[str, object]]]:
+    """Turns the basis's `options` off, and then keeps halving whatever saves the most weights."""
+    if options:
+        off: dict[str, object] = {}
+        for name, value in design.to_dict()["basis"].items():
+            nothing = False if value is True else "none"
+            if value != nothing and (plainer := _changed(design, name, nothing)):
+                design, off[name] = plainer, nothing
+        if off:
+            yield design, off
+    while True:
+        table = design.to_dict()
+        halves: list[tuple[Design, dict[str, object]]] = [
+            (half, {name: value // 2})
+            for name, value in (table | table["basis"]).items()
+            if type(value) is int
+            and (half := _changed(design, name, value // 2))
+            and half.weight_addresses.size < design.weight_addresses.size
+        ]
+        if not halves:
+            return
+        design, changed = min(halves, key=lambda half: half[0].weight_addresses.size)
+        yield design, changed
 
 
-def _halves(design: Design) -> Iterator[tuple[Design, str, int]]:
+def _changed(design: Design, name: str, value: object) -> Design | None:
+    """None if no such design can be built."""
     table = design.to_dict()
-    for section in table["basis"], table:
-        for name, value in section.items():
-            if type(value) is int and value > 1:
-                section[name] = value // 2
-                with suppress(InputError):
-                    half = Design.from_dict(table)
-                    if half.weight_addresses.size < design.weight_addresses.size:
-                        yield half, name, value // 2
-                section[name] = value
+    (table["basis"] if name in table["basis"] else table)[name] = value
+    with suppress(InputError):
+        return Design.from_dict(table)
+    return None

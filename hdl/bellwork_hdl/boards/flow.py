@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ from .tools import Tool
 ECP5_MULTIPLIER_MHZ = 250.0
 """nextpnr has no path between a MULT18X18D's own input and output registers. It gives 3.86 ns from
 the input register to the block's pins at the slowest speed grade, which bounds that path."""
+
+_MISCOUNTED = re.compile(r"\.ADB\d+$")
 
 
 class Resources(NamedTuple):
@@ -96,6 +99,16 @@ class Report:
         """Of the slowest clock. It covers every path on an ECP5, and on no other family."""
         fabric = min(clock.limit_mhz for clock in self.clocks.values())
         return min(fabric, ECP5_MULTIPLIER_MHZ) if self.used.dsps else fabric
+
+    @property
+    def hold_violations(self) -> list[str]:
+        """The pins that nextpnr says change too early.
+
+        It counts the hold time of a Gowin block RAM's ADB pins four times over (its issue 1803),
+        so for those the slack that it prints is believed instead.
+        """
+        ends = re.findall(r"(?m)^Info: +hold +\S+ +(\S+) Source (.+)$", self.log.read_text())
+        return [pin for slack, pin in ends if float(slack) < 0 or not _MISCOUNTED.search(pin)]
 
     @property
     def critical_paths(self) -> str:

@@ -11,10 +11,9 @@ from amaranth.build.run import BuildPlan
 from ..design import Design
 from ..errors import InputError, ToolError
 from ..link import LinkOptions
-from ..registers import Preset
 from . import flow
 from .chips import Chip
-from .top import Top
+from .top import Contents, Top
 
 ECP5_MHZ = {"shallow": 50.0, "standard": 75.0, "deep": 125.0}
 """The first clock tried for each depth of pipelining."""
@@ -73,35 +72,31 @@ class Target:
     def ram_bits(self) -> int:
         return self.chip.capacity.brams * self.chip.toolchain.ram_block_bits
 
-    def sources(self, design: Design, preset: Preset | None, mhz: float) -> tuple[str, str]:
+    def sources(self, contents: Contents, mhz: float) -> tuple[str, str]:
         """The RTLIL and the pin constraints."""
-        top = Top(design, preset, self.link_options(design), self.chip, mhz, self.baud)
-        files = prepare(self.platform, top).files
+        files = prepare(self.platform, Top(contents, self.chip, mhz, self.baud)).files
         return files["top.il"], files[self.chip.pin_file]
 
     def route(
-        self,
-        design: Design,
-        preset: Preset | None,
-        mhz: float,
-        seed: int,
-        say: Callable[[str], None],
-        *,
-        may_slow: bool,
+        self, contents: Contents, mhz: float, seed: int, say: Callable[[str], None], may_slow: bool
     ) -> tuple[float, flow.Report]:
         """A routing that meets every clock, and the core's clock in it."""
         for attempts_left in reversed(range(_ATTEMPTS if may_slow else 1)):
             say(f"routing for {mhz:g} MHz")
-            report = self.chip.route(*self.sources(design, preset, mhz), mhz, seed)
+            report = self.chip.route(*self.sources(contents, mhz), mhz, seed)
             worst = min(report.clocks.values(), key=lambda clock: clock.limit_mhz / clock.mhz)
             if worst.limit_mhz >= worst.mhz:
-                return mhz, report
-            if attempts_left:
-                mhz = self.clock_mhz(design, _MARGIN * mhz * worst.limit_mhz / worst.mhz)
-        raise ToolError(
-            f"timing is not met: a {worst.mhz:.4g} MHz clock reaches only {worst.limit_mhz:.4g}. "
-            f"Ask for a lower clock, or try another seed. The critical path is in {report.log}"
-        )
+                break
+            if not attempts_left:
+                raise ToolError(
+                    f"timing is not met: a {worst.mhz:.4g} MHz clock reaches only "
+                    f"{worst.limit_mhz:.4g}. Ask for a lower clock, or try another seed. "
+                    f"The critical path is in {report.log}"
+                )
+            mhz = self.clock_mhz(contents.design, _MARGIN * mhz * worst.limit_mhz / worst.mhz)
+        if pins := report.hold_violations:
+            raise ToolError(f"{pins[0]} misses its hold time: try another seed. See {report.log}")
+        return mhz, report
 
 
 def _power_of_two(most: int) -> int:

@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """A core, its link, its clocks and its pins on one board."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from amaranth.build import Platform
 from amaranth.hdl import ClockDomain, Elaboratable, Module, Signal
@@ -15,6 +15,14 @@ from .chips import Chip
 from .reset import Reset
 
 
+class Contents(NamedTuple):
+    """What goes on a board."""
+
+    design: Design
+    preset: Preset | None
+    link: LinkOptions
+
+
 class Top(Elaboratable):
     """Talks through the platform's first UART.
 
@@ -22,18 +30,8 @@ class Top(Elaboratable):
     runs in the platform's default domain, whose frequency `mhz` must be.
     """
 
-    def __init__(
-        self,
-        design: Design,
-        preset: Preset | None,
-        options: LinkOptions,
-        chip: Chip | None,
-        mhz: float,
-        baud: int,
-    ) -> None:
-        self._design = design
-        self._preset = preset
-        self._options = options
+    def __init__(self, contents: Contents, chip: Chip | None, mhz: float, baud: int) -> None:
+        self._contents = contents
         self._chip = chip
         self._mhz = mhz
         self._baud = baud
@@ -44,13 +42,13 @@ class Top(Elaboratable):
         # A core at a safe clock is slow enough for the link to share it, which saves the crossing.
         crossing = chip is not None and chip.safe_mhz is None
         m.submodules.board = board = BoardTop(
-            self._design,
-            self._options,
+            self._contents.design,
+            self._contents.link,
             link_hz=platform.default_clk_frequency if crossing else self._mhz * 1e6,
             core_hz=self._mhz * 1e6,
             baud=self._baud,
             parts=FAMILIES[chip.family] if chip else None,
-            preset=self._preset,
+            preset=self._contents.preset,
             core_domain="core" if crossing else "sync",
         )
         if chip:

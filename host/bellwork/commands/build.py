@@ -47,6 +47,8 @@ def run(args: Namespace) -> Outcome:
     facts = vars(result) | {
         "board": args.board,
         "design": result.design.to_dict(),
+        "link": vars(result.link),
+        "clocks_per_sample": result.clocks_per_sample,
         "samples_per_second": result.samples_per_second,
     }
     summary = [
@@ -56,4 +58,7 @@ def run(args: Namespace) -> Outcome:
         f"{result.luts:,} LUTs, {result.ffs:,} flip-flops, {result.dsps} multipliers, "
         f"{result.brams} RAM blocks",
     ]
+    if not result.link.self_test:
+        left_out = "self-test" if result.link.record_depth else "self-test or the record buffer"
+        summary.append(f"There was no room for the {left_out}.")
     return Outcome(facts, "\n".join(summary))
