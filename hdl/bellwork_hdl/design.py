@@ -19,7 +19,7 @@ from .errors import InputError, require_between
 from .fields import FLAG, Field, Payload
 from .fixed import Codes
 from .formats import Formats
-from .registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Register, RegisterMap
+from .registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset, Register, RegisterMap
 
 FILE_VERSION = 1
 MAX_OUTPUTS = 8
@@ -152,6 +152,9 @@ class Design:
         bank, row = self.basis.placement()
         slot = np.add.outer(np.arange(self.weight_sets) * self.bank_count, bank)
         return WEIGHT_BASE + (slot << self.row_width) + row
+
+    def weights_in(self, preset: Preset) -> Codes:
+        return self.basis.initial_weights(self) if preset.weights is None else preset.weights
 
     @property
     def weight_span(self) -> int:

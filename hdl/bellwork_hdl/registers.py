@@ -34,13 +34,13 @@ class Access(enum.Enum):
 
 @dataclass(frozen=True)
 class Register:
-    """`count` consecutive words, each of which starts as the code `init`."""
+    """`count` consecutive words, which start as the code or the codes `init`."""
 
     name: str
     access: Access
     format: Format
     doc: str
-    init: int = 0
+    init: int | tuple[int, ...] = 0
     count: int = 1
 
 
@@ -73,11 +73,13 @@ class Preset:
     """The state of a core after power-on and after each reset, in codes.
 
     `settings` gives every word of the registers it names; the others keep their defaults.
-    `weights` has the shape of `Design.weight_addresses`, and is all zero if left out.
+    `weights` has the shape of `Design.weight_addresses`. Left out, see `Design.weights_in`.
     """
 
     settings: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     weights: Codes | None = None
 
     def words(self, register: Register) -> tuple[int, ...]:
-        return tuple(self.settings.get(register.name, (register.init,) * register.count))
+        init = register.init
+        default = init if isinstance(init, tuple) else (init,) * register.count
+        return tuple(self.settings.get(register.name, default))

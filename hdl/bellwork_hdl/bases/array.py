@@ -3,53 +3,26 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.hdl import Cat, Const, Mux
 
 from ..errors import require_between
-from ..fields import Field
 from ..fixed import Codes, Format
 from ..pipeline import Delay, Pipeline, Timed, each
-from ..registers import Access, Register
-from .basis import Basis, Features, Sample
+from .basis import Features, Sample
+from .static import MAX_ORDER, ORDER, Static
 
 if TYPE_CHECKING:
     from ..design import Design
 
 MAX_INPUTS = 3
 MAX_BANKS = 512
-MAX_ORDER = 2
-
-ORDER = Format(MAX_ORDER.bit_length(), 0, signed=False)
 
 
-@dataclass(frozen=True)
-class ActiveSize:
-    """How to use part of an array: the codes that its range maps to, and registers to set."""
-
-    low: int
-    high: int
-    settings: dict[str, int]
-
-
-class Array(Basis, frozen=True, kw_only=True):
-    """A subclass describes one axis. All axes are alike.
-
-    derivatives: whether a sample may ask for a derivative of the features in their place. The
-        output is then that derivative of the map, and learning a second derivative towards zero
-        descends the curvature penalty (Bishop, 3 and 31).
-    """
-
-    inputs: int = 1
-    derivatives: bool = False
-
-    @property
-    def capacity(self) -> int:
-        """The largest size that can be chosen at run time."""
-        raise NotImplementedError
+class Array(Static, frozen=True, kw_only=True):
+    """A subclass describes one axis. All axes are alike."""
 
     @property
     def axis_banks(self) -> int:
@@ -61,14 +34,6 @@ class Array(Basis, frozen=True, kw_only=True):
 
     @property
     def axis_energy_range(self) -> tuple[float, float]:
-        raise NotImplementedError
-
-    def active(self, design: "Design", size: int) -> ActiveSize:
-        """Spread `size` units over an input's range."""
-        raise NotImplementedError
-
-    def derivative_gain(self, size: int, order: int) -> float:
-        """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
         raise NotImplementedError
 
     def axis(
@@ -86,10 +51,6 @@ class Array(Basis, frozen=True, kw_only=True):
     def overlap_format(self, design: "Design", axes: int = 1) -> Format:
         """Of an inner product along some of the axes."""
         return design.formats.inner_product(self.axis_energy_range[1] ** axes)
-
-    @property
-    def input_count(self) -> int:
-        return self.inputs
 
     @property
     def banks(self) -> tuple[int, ...]:
@@ -123,26 +84,6 @@ class Array(Basis, frozen=True, kw_only=True):
     def check(self, design: "Design") -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
         require_between("the weights that a sample touches", math.prod(self.banks), 2, MAX_BANKS)
-
-    def fields(self, design: "Design") -> Sequence[Field]:
-        doc = "which derivative to take by each input: 0, 1 or 2"
-        return [Field("order", ORDER, doc, self.inputs)] if self.derivatives else []
-
-    def registers(self, design: "Design") -> Sequence[Register]:
-        if not (self.derivatives and design.learns):
-            return []
-        step, doc = design.formats.step, "μλ: the step of samples that take a derivative"
-        return [Register("smoothing_step", Access.SETTING, step, doc, int(step.encode(0.5)))]
-
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
-        if "smoothing_step" not in sample.settings:
-            return sample
-
-        def chosen(step: Value, smoothing_step: Value, *orders: Value) -> Value:
-            return Mux(Cat(orders).any(), smoothing_step, step)
-
-        operands = sample.step, *sample.settings["smoothing_step"], *sample.fields["order"]
-        return replace(sample, step=pipe.logic(chosen, *operands, cost=Delay.LUT, name="step"))
 
     def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
         positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1]), len(x.value)) for x in sample.x]

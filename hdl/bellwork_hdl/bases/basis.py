@@ -102,6 +102,10 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """The bank and the row of each weight of one output."""
         raise NotImplementedError
 
+    def initial_weights(self, design: "Design") -> Codes:
+        """What learning starts from, unless a preset says otherwise."""
+        return 0 * design.weight_addresses
+
     def check(self, design: "Design") -> None:
         """Raise `InputError` if the block cannot be built into `design`."""
 

@@ -11,8 +11,9 @@ from ..fields import FLAG
 from ..fixed import Format
 from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, rounded, subtract, total
 from ..registers import Access, Register
-from .array import MAX_ORDER, ActiveSize, Array
+from .array import Array
 from .basis import Features, Sample
+from .static import MAX_ORDER, ActiveSize
 
 if TYPE_CHECKING:
     from ..design import Design

@@ -23,8 +23,9 @@ from ..pipeline import (
     subtract,
 )
 from ..tables import Interpolation
-from .array import ActiveSize, Array
+from .array import Array
 from .basis import Features, Sample
+from .static import ActiveSize
 
 if TYPE_CHECKING:
     from ..design import Design

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 from amaranth.utils import ceil_log2
 
 from ..errors import InputError, require_between
-from ..fixed import Format
+from ..fixed import Codes, Format
+from ..pipeline import Pipeline
 from ..registers import Access, Register
-from .array import ActiveSize
+from .basis import Sample
 from .logistic import UnitFormats
+from .spread import sigmoid_layer
+from .static import ActiveSize
 from .units import Units
 
 if TYPE_CHECKING:
@@ -62,14 +66,24 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
             raise InputError("a network has no lookahead: each update lands before the next sample")
 
     def registers(self, design: "Design") -> Sequence[Register]:
-        registers = list(super().registers(design))
-        if design.learns:
-            shift, doc = Format(3, 0, signed=False), "μ is the step over 2 to this power"
-            registers += [Register("step_shift", Access.SETTING, shift, doc, _shift(self.units))]
-        if design.learns and self.derivatives:
-            doc = "μλ: the rate of samples that take a derivative"
-            registers += [Register("smoothing_step", Access.SETTING, RATE, doc)]
-        return registers
+        registers = [
+            replace(r, format=RATE, init=0) if r.name == "smoothing_step" else r
+            for r in super().registers(design)
+        ]
+        shift, doc = Format(3, 0, signed=False), "μ is the step over 2 to this power"
+        step_shift = Register("step_shift", Access.SETTING, shift, doc, _shift(self.units))
+        return [*registers, step_shift] if design.learns else registers
+
+    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+        """The datapath chooses between the steps itself."""
+        return sample
+
+    def initial_weights(self, design: "Design", size: int | None = None) -> Codes:
+        """`size` units, evenly spread. Units that start alike would stay alike."""
+        size = size or self.units
+        weights = np.zeros(design.weight_addresses.shape)
+        weights[design.outputs :, :size] = sigmoid_layer(size, self.inputs) / 2**HIDDEN_SHIFT
+        return design.formats.weight.encode(weights)
 
     def active(self, design: "Design", size: int) -> ActiveSize:
         active = super().active(design, size)
@@ -77,7 +91,6 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
         return replace(active, settings=active.settings | shift)
 
     def derivative_gain(self, size: int, order: int) -> float:
-        """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
         return float(2 << HIDDEN_SHIFT) ** order
 
 

@@ -8,34 +8,26 @@ import numpy as np
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from ..errors import require_between
-from ..fields import Field
 from ..fixed import Codes, Format
 from ..pipeline import Delay, Pipeline, Timed, pick, select
 from ..registers import Access, Register
-from .array import ActiveSize
-from .basis import Basis, Sample
+from .basis import Sample
+from .static import ORDER, ActiveSize, Static
 
 if TYPE_CHECKING:
     from ..design import Design
 
 MAX_INPUTS = 4
-ORDER = Format(2, 0, signed=False)
 
 
-class Units(Basis, frozen=True, kw_only=True):
-    """units: how many there are. Fewer can be chosen at run time.
+class Units(Static, frozen=True, kw_only=True):
+    """A derivative is along one input: the first whose `order` is not zero.
 
-    derivatives: whether a sample may ask for a derivative of the map in place of its value.
-        Learning a second derivative towards zero descends the curvature penalty (Bishop, 3).
+    units: how many there are. Fewer can be chosen at run time.
     """
 
-    inputs: int = 1
     units: int = 32
     derivatives: bool = True
-
-    @property
-    def input_count(self) -> int:
-        return self.inputs
 
     @property
     def capacity(self) -> int:
@@ -48,13 +40,10 @@ class Units(Basis, frozen=True, kw_only=True):
     def check(self, design: "Design") -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
 
-    def fields(self, design: "Design") -> Sequence[Field]:
-        doc = "which derivative to take by each input: 0, 1 or 2; the first that is not 0 counts"
-        return [Field("order", ORDER, doc, self.inputs)] if self.derivatives else []
-
     def registers(self, design: "Design") -> Sequence[Register]:
         count = Format(self.units.bit_length(), 0, signed=False)
-        return [Register("units", Access.SETTING, count, "the units in use", self.units)]
+        in_use = Register("units", Access.SETTING, count, "the units in use", self.units)
+        return [in_use, *super().registers(design)]
 
     def active(self, design: "Design", size: int) -> ActiveSize:
         require_between("size", size, 1, self.units, "that is what the design holds")

@@ -41,7 +41,7 @@ class Loader(wiring.Component):
     def __init__(self, design: Design, parts: Parts, preset: Preset) -> None:
         self._design = design
         self._parts = parts
-        self._weights = preset.weights
+        self._weights = design.weights_in(preset)
         super().__init__({"control": In(SWEEP), "weights": Out(weight_port(design))})
 
     def elaborate(self, platform: Any) -> Module:
@@ -52,7 +52,7 @@ class Loader(wiring.Component):
             self.weights.address.eq(delayed(m, address, latency)),
             self.weights.write.eq(delayed(m, active, latency)),
         ]
-        if self._weights is not None and self._weights.any():
+        if self._weights.any():
             table = np.zeros(design.weight_span, np.int64)
             table[design.weight_addresses - WEIGHT_BASE] = self._weights
             m.submodules.rom = rom = self._parts.rom(table, design.formats.weight.shape)

@@ -113,8 +113,7 @@ class Device(ABC):
         if preset is not None:
             for register in self.design.registers.with_access(Access.SETTING):
                 self.set(register.name, preset.words(register))
-            zeros = np.zeros_like(self.design.weight_addresses)
-            self.write_weights(zeros if preset.weights is None else preset.weights)
+            self.write_weights(self.design.weights_in(preset))
 
     def _register(self, name: str) -> Register:
         try:

@@ -31,8 +31,7 @@ class CoreModel:
             else LearnerModel(design, lags)
         )
         self._weights = self._learner.weights.reshape(-1)
-        if preset.weights is not None:
-            self._weights[design.weight_addresses - WEIGHT_BASE] = preset.weights
+        self._weights[design.weight_addresses - WEIGHT_BASE] = design.weights_in(preset)
         self._snapshot = self._weights[:0]
         self._words = {r.name: np.array(preset.words(r), np.int64) for r in design.registers}
         self._map = [(r, index) for r in design.registers for index in range(r.count)]

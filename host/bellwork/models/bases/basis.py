@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from bellwork_hdl.bases import Basis
-from bellwork_hdl.bases.array import Array
 from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.bases.gaussian import Gaussian
+from bellwork_hdl.bases.static import Static
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fields import Records
@@ -17,7 +17,7 @@ from ...driver import Device
 
 
 class MapBasis(ABC):
-    """The defaults suit an `Array`.
+    """The defaults suit a `Static` block.
 
     name: as `--basis` spells it.
     block: the feature block of its designs.
@@ -35,16 +35,16 @@ class MapBasis(ABC):
         """A design that holds `size`, or a usual size. Like sizes should share one."""
 
     def capacity(self, design: Design) -> int:
-        return _array(design).capacity
+        return _block(design).capacity
 
     def input_codes(self, design: Design, size: int) -> tuple[int, int]:
         """The codes of the ends of an input's range. A size that does not fit is refused."""
-        active = _array(design).active(design, size)
+        active = _block(design).active(design, size)
         return active.low, active.high
 
     def start(self, design: Design, size: int) -> Preset:
         """The state before anything is learned."""
-        settings = _array(design).active(design, size).settings
+        settings = _block(design).active(design, size).settings
         return Preset({name: (code,) for name, code in settings.items()})
 
     def float_features(
@@ -62,7 +62,7 @@ class MapBasis(ABC):
     ) -> Reals:
         """[sample, output] of a one-input map that `device` holds, with codes for both units."""
         array = device.design.basis
-        if not (isinstance(array, Array) and array.derivatives):
+        if not (isinstance(array, Static) and array.derivatives):
             raise InputError(f"this {self.name} design gives no derivatives")
         samples["order"] = order
         low, high = self.input_codes(device.design, size)
@@ -70,6 +70,6 @@ class MapBasis(ABC):
         return device.process(samples)["prediction"] * per_code
 
 
-def _array(design: Design) -> Array:
-    assert isinstance(design.basis, Array)
+def _block(design: Design) -> Static:
+    assert isinstance(design.basis, Static)
     return design.basis

@@ -1,19 +1,20 @@
 """The tensor product of one array for each input."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from bellwork_hdl.bases.array import MAX_ORDER, Array
+from bellwork_hdl.bases.array import Array
+from bellwork_hdl.bases.static import MAX_ORDER
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 
 from ..integers import cut
-from .basis import BasisModel, Batch, Features
+from .basis import Batch, Features
+from .static import StaticModel
 
 
-class ArrayModel(BasisModel):
+class ArrayModel(StaticModel):
     def __init__(self, design: Design, lags: int) -> None:
         super().__init__(design, lags)
         assert isinstance(design.basis, Array)
@@ -27,12 +28,6 @@ class ArrayModel(BasisModel):
         if not self._array.derivatives:
             return np.zeros(len(batch.x), np.int64)
         return np.minimum(batch.fields["order"][:, axis], MAX_ORDER).astype(np.int64)
-
-    def condition(self, batch: Batch) -> Batch:
-        if "smoothing_step" not in batch.settings:
-            return batch
-        derived = batch.fields["order"].any(axis=1)
-        return replace(batch, step=np.where(derived, batch.settings["smoothing_step"], batch.step))
 
     def features(self, batch: Batch) -> Features:
         positions = batch.x - self.design.formats.data.min
