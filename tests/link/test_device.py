@@ -1,5 +1,8 @@
 """Every back end and every kind of link gives the model's bits."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -130,6 +133,19 @@ def test_a_warm_start_elaborates_nothing(design, monkeypatch):
     monkeypatch.delattr(compiler, "circuit_source")
     with open_device("virtual", design) as board:
         assert board.get("id") == design.id
+
+
+def test_processes_that_start_together_compile_once(tmp_path):
+    compiler = tmp_path / "counted-c++"
+    compiler.write_text(f'#!/bin/sh\necho >> "{tmp_path}/calls"\nexec c++ "$@"\n')
+    compiler.chmod(0o755)
+    design = tmp_path / "small.toml"
+    design.write_text('[basis]\nkind = "bernstein"\ndegree = 1')
+    command = [sys.executable, "-m", "bellwork", "selftest", "--design", design, "--samples", "9"]
+    environment = os.environ | {"BELLWORK_CACHE": str(tmp_path), "CXX": str(compiler)}
+    processes = [subprocess.Popen(command, env=environment) for _ in range(2)]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert (tmp_path / "calls").read_text() == "\n"
 
 
 def test_a_missing_compiler_is_an_error_and_no_fallback(design, monkeypatch, tmp_path):

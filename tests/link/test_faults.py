@@ -95,7 +95,7 @@ def test_baud_mismatch(design, connect, make_samples, clean_run, state, mismatch
 
 
 def test_payload_fills_a_line_with_a_long_round_trip(design, connect, make_samples):
-    samples = make_samples(design, 20_000)
+    samples = make_samples(design, 16_000)
     board, line = connect(host_baud=BAUD, round_trip=0.016)
     start = line.now()
     board.process(samples)

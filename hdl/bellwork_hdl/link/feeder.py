@@ -10,13 +10,14 @@ from .protocol import COMMAND, Op
 from .record import RecordBuffer
 from .stimulus import Stimulus
 
-_IN_FLIGHT_WIDTH = 12  # no core holds this many samples
+_IN_FLIGHT_WIDTH = 10  # no core holds this many samples
 
 
 class Feeder(wiring.Component):
     """Carries out the commands that move samples.
 
     start: begins `command`. It must wait for `drained`.
+    count_down, address_up: ask the owner of `command` to step those fields.
     feeding: the command has samples still to send. `abandon` gives them up.
     drained: every sample has been answered, and every answer has left by `result_bytes`.
     reset: returns the self-test to its first sample.
@@ -33,6 +34,8 @@ class Feeder(wiring.Component):
                 "start": In(1),
                 "abandon": In(1),
                 "reset": In(1),
+                "count_down": Out(1),
+                "address_up": Out(1),
                 "feeding": Out(1),
                 "wants_bytes": Out(1),
                 "drained": Out(1),
@@ -48,7 +51,6 @@ class Feeder(wiring.Component):
         options, op = self._options, self.command.op
         size = self._design.sample.byte_count
 
-        remaining = Signal.like(self.command.count, reset_less=True)
         replaying = Signal()
         exciting = Signal()
         loading = Signal()
@@ -60,7 +62,7 @@ class Feeder(wiring.Component):
         place = Signal(range(size))
         shift = Signal()
         byte = Signal(8)
-        complete = Signal()
+        complete = self.count_down
         free = ~self.samples.valid | self.samples.ready
         m.d.comb += [
             self.samples.payload.eq(sample),
@@ -73,8 +75,9 @@ class Feeder(wiring.Component):
             m.submodules.record = record = RecordBuffer(self._design, options)
             m.d.sync += record.write.eq(loading & (shift if options.spram else complete))
             m.d.comb += [
-                record.seek.eq(self.start),
+                record.restart.eq(self.start),
                 record.address.eq(self.command.address),
+                self.address_up.eq(record.advance),
                 record.written.eq(sample[-8:] if options.spram else sample),
                 record.o.ready.eq(replaying & free),
             ]
@@ -100,13 +103,10 @@ class Feeder(wiring.Component):
 
         with m.If(free):
             m.d.sync += self.samples.valid.eq(complete & ~loading)
-        with m.If(complete):
-            m.d.sync += remaining.eq(remaining - 1)
-        with m.If(complete & (remaining == 1) | self.abandon):
+        with m.If(complete & (self.command.count == 1) | self.abandon):
             m.d.sync += Cat(self.wants_bytes, replaying, exciting).eq(0)
         with m.If(self.start):
             m.d.sync += [
-                remaining.eq(self.command.count),
                 place.eq(0),
                 self.wants_bytes.eq(op.matches(Op.PROCESS, Op.LEARN, Op.LOAD)),
                 replaying.eq((op == Op.REPLAY) & bool(options.record_depth)),

@@ -46,7 +46,15 @@ class Interpreter(wiring.Component):
         place = Signal(range(COMMAND.size // 8))
         clocks = Signal(WORD.width)
         drained = Signal(init=1)
-        m.d.sync += clocks.eq(clocks + 1)
+        if self._options.self_test:
+            m.d.sync += clocks.eq(clocks + 1)
+
+        count_down = Signal()
+        address_up = Signal()
+        with m.If(count_down):
+            m.d.sync += command.count.eq(command.count - 1)
+        with m.If(address_up):
+            m.d.sync += command.address.eq(command.address + 1)
 
         m.submodules.identity = rom = memory.Memory(
             shape=8, depth=len(self._identity), init=self._identity
@@ -120,11 +128,8 @@ class Interpreter(wiring.Component):
                     with m.If(place == WORD_BYTES - 1):
                         m.next = "Advance"
             with m.State("Advance"):
-                m.d.sync += [
-                    place.eq(0),
-                    command.count.eq(command.count - 1),
-                    command.address.eq(command.address + 1),
-                ]
+                m.d.comb += [count_down.eq(1), address_up.eq(1)]
+                m.d.sync += place.eq(0)
                 m.next = "Drain"
             with m.State("Restart"):
                 with m.If(drained & can_reply):
@@ -143,6 +148,8 @@ class Interpreter(wiring.Component):
                 m.next = "Feed"
             with m.State("Feed"):
                 m.d.comb += [
+                    count_down.eq(feeder.count_down),
+                    address_up.eq(feeder.address_up),
                     feeder.sample_bytes.valid.eq(has_byte),
                     commands.ready.eq(has_byte & feeder.sample_bytes.ready),
                     feeder.abandon.eq(has_restart & feeder.wants_bytes),

@@ -10,10 +10,11 @@ from .ram import Ram
 
 
 class RecordBuffer(wiring.Component):
-    """Words are written, or read, one after another from the `address` given with `seek`.
+    """Writes or reads the word at `address`, and asks for the next address with `advance`.
 
     A word is a sample, or in SPRAM one byte of it. `o` gives a word a clock, and starts only
-    once it is ready, so that a buffer that is being written is never read.
+    once it is ready, so that a buffer that is being written is never read. `restart` forgets
+    the words that were read ahead.
     """
 
     def __init__(self, design: Design, options: LinkOptions) -> None:
@@ -22,8 +23,9 @@ class RecordBuffer(wiring.Component):
         self._spram = options.spram
         super().__init__(
             {
-                "seek": In(1),
+                "restart": In(1),
                 "address": In(range(self._depth)),
+                "advance": Out(1),
                 "write": In(1),
                 "written": In(self._width),
                 "o": Out(stream.Signature(self._width)),
@@ -33,23 +35,21 @@ class RecordBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.ram = ram = Ram(self._width, self._depth, spram=self._spram)
-        address = Signal.like(self.address)
         # Block RAM takes most of a fast clock to answer, so its word has a register to itself.
         word = Signal(self._width, reset_less=True)
         fetched = Signal()
         m.d.comb += [
             ram.w_en.eq(self.write),
-            ram.w_addr.eq(address),
+            ram.w_addr.eq(self.address),
             ram.w_data.eq(self.written),
             ram.r_en.eq(self.o.ready),
-            ram.r_addr.eq(address),
+            ram.r_addr.eq(self.address),
             self.o.payload.eq(word),
+            self.advance.eq(self.o.ready | self.write),
         ]
 
         with m.If(self.o.ready):
             m.d.sync += [word.eq(ram.r_data), Cat(fetched, self.o.valid).eq(Cat(1, fetched))]
-        with m.If(self.o.ready | self.write):
-            m.d.sync += address.eq(address + 1)
-        with m.If(self.seek):
-            m.d.sync += [address.eq(self.address), fetched.eq(0), self.o.valid.eq(0)]
+        with m.If(self.restart):
+            m.d.sync += [fetched.eq(0), self.o.valid.eq(0)]
         return m

@@ -17,7 +17,7 @@ from .gateware import Top
 CLOCK_HZ = 12_000_000
 """It only sets the scale of simulated time: four clocks a bit at the usual baud rate."""
 
-OPTIONS = LinkOptions(record_depth=1 << 16)
+OPTIONS = LinkOptions(record_depth=1 << 20)
 
 
 class _Transfer(ctypes.Structure):
@@ -64,6 +64,8 @@ class VirtualBoard:
 
     def _power_on(self) -> None:
         self._model = self._library.board_create()
+        if not self._model:
+            raise MemoryError
         self._power_off = weakref.finalize(self, self._library.board_destroy, self._model)
 
     def power_cycle(self) -> None:

@@ -1,11 +1,11 @@
 """An Amaranth component as a C++ struct, `Circuit`, that is advanced a clock at a time.
 
-Its ports are members. `clock()` takes the inputs, and leaves in the outputs what they were just
-before the edge, which is when a handshake counts. A domain whose clock is `ClockSignal() & enable`
-costs nothing in the clocks that it sits out.
+It starts as zeroed memory, on which `power_on()` is called. Its ports are members. `clock()` takes
+the inputs, and leaves in the outputs what they were just before the edge, which is when a handshake
+counts. A domain whose clock is `ClockSignal() & enable` costs nothing in the clocks it sits out.
 
-CXXRTL does the same for any design. Doing it only for what a board contains runs several times
-faster, and compiles in a fraction of the time.
+CXXRTL does the same for any design. Doing it only for what a board contains runs faster, compiles
+in a fraction of the time, and needs no Yosys. The netlist is private to Amaranth 0.5.
 """
 
 from collections import defaultdict
@@ -129,6 +129,7 @@ class _Writer:
 
     def _power_on(self) -> Iterator[str]:
         yield "void Circuit::power_on() {"
+        yield from (f"registers{n}[0] = Registers{n}();" for n in range(len(self._domains)))
         for memory, name, word, kind in self._each_memory():
             if any(memory.init):
                 rows = ",".join(_word_of(row % (1 << memory.width), word) for row in memory.init)

@@ -1,5 +1,5 @@
 // Clocks the generated circuit and moves bytes through it. See board.py.
-#include <stddef.h>
+#include <stdlib.h>
 
 #include "circuit.h"
 
@@ -11,12 +11,13 @@ struct Transfer {
 };
 
 extern "C" Circuit *board_create() {
-    Circuit *board = new Circuit();
-    board->power_on();
+    // Pages of the record buffer that are never used then take no memory.
+    auto *board = static_cast<Circuit *>(calloc(1, sizeof(Circuit)));
+    if (board) board->power_on();
     return board;
 }
 
-extern "C" void board_destroy(Circuit *board) { delete board; }
+extern "C" void board_destroy(Circuit *board) { free(board); }
 
 // Returns the clocks run. It stops early when the output is full, and when `delimiter` comes out
 // after the last of the input has gone in.
