@@ -4,7 +4,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from amaranth.hdl import Module, Shape, Signal, signed
+from amaranth.hdl import Module, Mux, Shape, Signal, signed
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
@@ -13,7 +13,10 @@ from .fixed import Codes
 
 
 class Multiplier(wiring.Component):
-    """`product = a * b`, signed, one clock later for each side that is registered."""
+    """`product = a * b`, signed, one clock later for each side that is registered.
+
+    While `load_b` is low, the input register of `b` keeps its value.
+    """
 
     def __init__(
         self, a_width: int, b_width: int, *, register_inputs: bool, register_output: bool
@@ -24,6 +27,7 @@ class Multiplier(wiring.Component):
             {
                 "a": In(signed(a_width)),
                 "b": In(signed(b_width)),
+                "load_b": In(1, init=1),
                 "product": Out(signed(a_width + b_width)),
             }
         )
@@ -33,10 +37,17 @@ class Multiplier(wiring.Component):
         a = Signal.like(self.a, reset_less=True)
         b = Signal.like(self.b, reset_less=True)
         product = Signal.like(self.product, reset_less=True)
-        m.d["sync" if self.register_inputs else "comb"] += [a.eq(self.a), b.eq(self.b)]
+        self.take_operands(m, a, b)
         m.d["sync" if self.register_output else "comb"] += product.eq(a * b)
         m.d.comb += self.product.eq(product)
         return m
+
+    def take_operands(self, m: Module, a: Signal, b: Signal) -> None:
+        """Drive `a` and `b` as the input stage, in the fabric."""
+        if self.register_inputs:
+            m.d.sync += [a.eq(self.a), b.eq(Mux(self.load_b, self.b, b))]
+        else:
+            m.d.comb += [a.eq(self.a), b.eq(self.b)]
 
 
 class Rom(wiring.Component):

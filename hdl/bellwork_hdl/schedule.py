@@ -12,6 +12,7 @@ from .errors import InputError
 from .learner import Plan, Replan, first_plan
 from .parts import Parts
 
+_MOST_TRIALS = 60
 _HANDSHAKE_CLOCKS = 2
 """The core's input register and its output queue."""
 
@@ -43,7 +44,7 @@ class Schedule:
 @cache
 def schedule(design: Design) -> Schedule:
     plan = first_plan(design)
-    while True:
+    for _ in range(_MOST_TRIALS):
         try:
             datapath = Datapath(design, Parts(), plan)
         except Replan as replan:
@@ -51,6 +52,7 @@ def schedule(design: Design) -> Schedule:
         else:
             latency = datapath.latency + _HANDSHAKE_CLOCKS
             return Schedule(plan, latency, datapath.multiplier_count, datapath.length)
+    raise AssertionError(f"the loops of {design} do not close")
 
 
 def foldings(design: Design) -> Iterator[Design]:

@@ -21,7 +21,6 @@ class Sample:
 
     real: low for the empty samples that push pending updates out. They must leave no trace.
     fields, settings: the sample's other fields and the core's registers, by name.
-    predict: where this is given and low, the prediction is zero, so the target is the error.
     """
 
     x: Sequence[Timed]
@@ -32,7 +31,6 @@ class Sample:
     out_of_range: Timed
     fields: Mapping[str, Sequence[Timed]]
     settings: Mapping[str, Sequence[Timed]]
-    predict: Timed | None = None
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def _ends(sample: data.Layout, result: data.Layout) -> dict[str, wiring.Member]:
 
 
 def _converted(
-    pipe: Pipeline, values: dict[Port, Value], delay: float = 0
+    pipe: Pipeline, values: dict[Port, Value], delay: int = 0
 ) -> tuple[dict[Port, Timed], dict[Port, Timed]]:
     """The code of each port on the other side, and for those converted, whether it was clipped."""
     codes, clipped = {}, {}

@@ -25,7 +25,7 @@ class GowinMultiplier(Multiplier):
         b = Signal(signed(_OPERAND_WIDTH), reset_less=True)
         full = Signal(2 * _OPERAND_WIDTH)
         product = Signal.like(self.product, reset_less=True)
-        m.d["sync" if self.register_inputs else "comb"] += [a.eq(self.a), b.eq(self.b)]
+        self.take_operands(m, a, b)
         m.d["sync" if self.register_output else "comb"] += product.eq(full)
         m.d.comb += self.product.eq(product)
         m.submodules.block = Instance(

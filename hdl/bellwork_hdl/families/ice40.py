@@ -32,7 +32,7 @@ class ICE40Multiplier(Multiplier):
         j, k = (max(len(operand) - _OPERAND_WIDTH, 0) for operand in (self.a, self.b))
         a = Signal(signed(_OPERAND_WIDTH + j), reset_less=True)
         b = Signal(signed(_OPERAND_WIDTH + k), reset_less=True)
-        m.d["sync" if self.register_inputs else "comb"] += [a.eq(self.a), b.eq(self.b)]
+        self.take_operands(m, a, b)
 
         rows = [(bit, b) for bit in a[:j]] + [(bit, a[j:].as_signed()) for bit in b[:k]]
         rest = Signal(signed(2 * _OPERAND_WIDTH + j + k))

@@ -3,28 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from amaranth.hdl import Value
 from amaranth.lib import wiring
 
 from ..bases.basis import Features, Sample
 from ..design import Design
 from ..formats import Formats
 from ..pipeline import (
-    Delay,
     Pipeline,
     Timed,
     any_of,
     dots,
     each,
     earlier,
-    gated,
     rounded,
     saturate,
     subtract,
 )
 from .gain import Gain, gain
-from .plan import Plan, Replan
-from .recurrence import SHORTEST_INTERVAL, exact_error
+from .plan import Late, Plan, Replan
+from .recurrence import SHORTEST_INTERVAL, Equation, exact_error
 from .update import change_width, update
 from .weights import Weights
 
@@ -53,13 +50,13 @@ def learn(
     features = design.basis.features(pipe, design, sample, plan.lookahead)
     weights = Weights(pipe, design, change_width(design))
     if not design.learns:
-        stale, clipped = _predict(pipe, design, sample, features, weights, _ready(pipe, features))
+        stale, clipped = _predict(pipe, design, features, weights, _ready(pipe, features))
         wide = [rounded(pipe, y, formats.error.fraction) for y in stale]
         weights.serve(port)
         return _outcome(pipe, formats, wide, clipped, Timed.steady(0))
 
     mu = gain(pipe, formats, sample, features.energy)
-    couplings = _couplings(pipe, design, sample, features, mu)
+    couplings = _couplings(pipe, design, features, mu)
 
     # Reading the weights any sooner would only leave more updates pending.
     read_time = max(
@@ -67,15 +64,16 @@ def learn(
         plan.update_latency - plan.interval + 1,
         *(c.time for c in couplings[-1]),
     )
-    stale, clipped = _predict(pipe, design, sample, features, weights, read_time)
+    stale, clipped = _predict(pipe, design, features, weights, read_time)
 
     due = read_time + plan.error_latency
-    errors = [
-        exact_error(pipe, formats, *terms, start=read_time, due=due)
-        for terms in zip(sample.target, stale, couplings, strict=True)
-    ]
-    if (late := max(error.value.time for error in errors) - due) > 0:
-        raise Replan(replace(plan, error_latency=plan.error_latency + late))
+    try:
+        errors = [
+            exact_error(pipe, formats, Equation(*terms, sample.learn, read_time, due), plan.loop)
+            for terms in zip(sample.target, stale, couplings, strict=True)
+        ]
+    except Late as late:
+        raise Replan(replace(plan, error_latency=plan.error_latency + late.clocks)) from None
 
     landing = read_time + plan.interval
     values = [error.value for error in errors]
@@ -83,10 +81,7 @@ def learn(
     weight_clipped = weights.update(rows, changes, port)
 
     wide = [subtract(pipe, d, error.wide) for d, error in zip(sample.target, errors, strict=True)]
-    clipped += [
-        pipe.logic(Value.__and__, error.clipped, sample.learn, cost=Delay.LUT, name="clipped")
-        for error in errors
-    ]
+    clipped += [error.clipped for error in errors]
     return _outcome(pipe, formats, wide, clipped, weight_clipped)
 
 
@@ -96,14 +91,10 @@ def _ready(pipe: Pipeline, features: Features) -> int:
     return max(1, *rows, *(x.time for x in features.factors[-1]))
 
 
-def _couplings(
-    pipe: Pipeline, design: Design, sample: Sample, features: Features, mu: Gain
-) -> list[list[Timed]]:
+def _couplings(pipe: Pipeline, design: Design, features: Features, mu: Gain) -> list[list[Timed]]:
     """μ[t-j] φ[t-j]·φ[t], for each output and lag."""
     overlaps = [freedom.overlaps for freedom in features.freedom] or [features.overlaps]
     gains = earlier(pipe, mu.value, len(overlaps[0]))
-    if sample.predict is not None:
-        gains = [gated(pipe, past, sample.predict) for past in gains]
     couplings = [
         [c.narrowed(design.formats.coupling) for c in each(pipe, pipe.multiply, gains, by_lag)]
         for by_lag in overlaps
@@ -112,7 +103,7 @@ def _couplings(
 
 
 def _predict(
-    pipe: Pipeline, design: Design, sample: Sample, features: Features, weights: Weights, time: int
+    pipe: Pipeline, design: Design, features: Features, weights: Weights, time: int
 ) -> tuple[list[Timed], list[Timed]]:
     """w·φ for each output, one factor of φ at a time, and a flag for each partial sum clipped."""
     formats = design.formats
@@ -128,8 +119,6 @@ def _predict(
         matrix = [values[i : i + len(factor)] for i in range(0, len(values), len(factor))]
         sums = dots(pipe, matrix, factor, formats.sum_fraction)
         clipped += [flag for _, flag in partials]
-    if sample.predict is not None:
-        sums = [gated(pipe, y, sample.predict) for y in sums]
     return sums, clipped
 
 

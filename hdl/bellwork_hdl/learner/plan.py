@@ -1,6 +1,14 @@
 """The timing of the learner's loops, found by trial."""
 
+import enum
 from dataclasses import dataclass
+
+
+class Loop(enum.Enum):
+    """How an error reaches the next sample's."""
+
+    PLAIN = enum.auto()
+    ONE_CLOCK = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -18,9 +26,25 @@ class Plan:
     error_latency: int = 0
     update_latency: int = 0
 
+    @property
+    def loop(self) -> Loop:
+        return Loop.ONE_CLOCK if self.interval == 1 and self.lookahead else Loop.PLAIN
+
 
 class Replan(Exception):
     """A loop did not close. No value of `plan` is less than before, so trials come to an end."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
+
+
+class Late(Exception):
+    """A value came `clocks` after it was due."""
+
+    def __init__(self, clocks: int) -> None:
+        self.clocks = clocks
+
+    @classmethod
+    def check(cls, time: int, due: int) -> None:
+        if time > due:
+            raise cls(time - due)

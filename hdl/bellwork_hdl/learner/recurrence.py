@@ -3,75 +3,145 @@
     e[t] = d[t] - w[t-D]·φ[t] - Σ(j = 1..D) c_j[t] e[t-j],    c_j[t] = μ[t-j] φ[t-j]·φ[t]
 
 The sum is what the D pending updates would have added to the prediction (Zhu, Douglas and Smith,
-ICASSP 1997).
+ICASSP 1997). Its first term leaves one interval for a multiplication and an addition.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from amaranth.hdl import Cat, Const, Signal
+from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
 
 from ..formats import Formats
 from ..pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, total
+from ..pipeline.arithmetic import limit_for, overflows
+from .plan import Late, Loop
 
-SHORTEST_INTERVAL = {"shallow": 3, "standard": 1, "deep": 5}
+SHORTEST_INTERVAL = {"shallow": 2, "standard": 1, "deep": 4}
 """Clocks around the loop from one error to the next."""
 
 
 @dataclass(frozen=True)
+class Equation:
+    """One output's terms. Products may begin at `start`, and the error is expected at `due`."""
+
+    target: Timed
+    stale: Timed
+    couplings: Sequence[Timed]
+    learn: Timed
+    start: int
+    due: int
+
+
+@dataclass(frozen=True)
 class Error:
-    """`wide` is the error before it was saturated to `value`."""
+    """`wide` is the error before it was saturated to `value`. Only learned ones are `clipped`."""
 
     value: Timed
     wide: Timed
     clipped: Timed
 
 
-def exact_error(
-    pipe: Pipeline,
-    formats: Formats,
-    target: Timed,
-    stale: Timed,
-    couplings: Sequence[Timed],
-    *,
-    start: int,
-    due: int,
-) -> Error:
-    """Products begin at `start`, or as soon after it as the errors that they need exist.
-
-    The hardware is right only if the result's time is `due`.
-    """
+def exact_error(pipe: Pipeline, formats: Formats, equation: Equation, loop: Loop) -> Error:
+    """Raises `Late` if the error cannot be ready when it is due."""
     fed_back = Signal(formats.error.shape, name="error")
-    # With a sample every clock, the last error has no time for a register of its own: it goes
-    # straight into that of the multiplier. This is the one path that may pass the budget.
-    in_one_clock = pipe.interval == 1
-    delay = pipe.budget - Delay.BLOCK_WIRE - Delay.mux(2) - 0.01
-    error = Timed(fed_back, formats.error.fraction, due, delay=delay, name="error")
-    past = Recall(pipe, error, len(couplings))
+    delay = Delay.LUT if loop is Loop.ONE_CLOCK else Delay.SATURATE
+    value = Timed(fed_back, formats.error.fraction, equation.due, delay=delay, name="error")
+    past = Recall(pipe, value, len(equation.couplings))
+    close = _close_in_one_clock if loop is Loop.ONE_CLOCK else _close
+    error = close(pipe, formats, equation, past)
+    pipe.m.d.comb += fed_back.eq(error.value.value)
+    return error
 
-    # Inverting the target and the sum subtracts without an adder; the half rounds.
-    spare = formats.sum_fraction - target.fraction
-    half = Const(1 << spare - 1, spare)
-    terms = [stale, target.rewired(Cat(half, ~target.value).as_signed(), formats.sum_fraction)]
 
-    ready: list[Timed] = []
-    for lag, coupling in enumerate(couplings, start=1):
-        time = past.earliest(lag) - (lag == 1 and in_one_clock)
-        if time > start:
-            product = pipe.multiply(past.at(lag, time), coupling, urgent=True)
-        else:
-            if not ready:
-                oldest_known = past.at(lag, start)
-                ready = [oldest_known, *earlier(pipe, oldest_known, len(couplings) - lag)]
-            product = pipe.multiply(ready.pop(0), coupling, urgent=lag == 1)
-        terms.append(product.floor(formats.sum_fraction))
+def _close(pipe: Pipeline, formats: Formats, equation: Equation, past: Recall) -> Error:
+    terms = _known_terms(formats, equation) + _products(pipe, formats, equation, past, 1)
+    wide = _inverted(total(pipe, terms, "excess").floor(formats.error.fraction))
+    value, overflow = saturate(pipe, wide, formats.error, "error")
+    Late.check(value.time, equation.due)
+    clipped = pipe.logic(Value.__and__, overflow, equation.learn, cost=Delay.LUT, name="clipped")
+    return Error(pipe.at(value, equation.due), wide, clipped)
 
-    inverted = total(pipe, terms, "excess").floor(formats.error.fraction)
-    if inverted.time < due - 1:
-        inverted = pipe.at(inverted, due - 1)
-    wide = inverted.rewired(~inverted.value, inverted.fraction)
-    value, clipped = saturate(pipe, wide, formats.error, "error")
-    if value.time < due:
-        value = pipe.at(value, due)
-    pipe.m.d.comb += fed_back.eq(value.value)
-    return Error(replace(value, name="error"), wide, clipped)
+
+def _close_in_one_clock(
+    pipe: Pipeline, formats: Formats, equation: Equation, past: Recall
+) -> Error:
+    """The loop is the multiplier and one adder, and nothing else.
+
+    There is no time in it to saturate. When a learned error overflows, the multiplier has already
+    taken its low bits; so the next sample is answered without that term, and is not learned.
+    """
+    m, now, width = pipe.m, equation.due - 1, formats.error.width
+    last = equation.couplings[0]
+    terms = _known_terms(formats, equation) + _products(pipe, formats, equation, past, 2)
+    rest = total(pipe, terms, "excess")
+    Late.check(rest.time + (rest.delay > Delay.MULTIPLY + Delay.BLOCK_WIRE), now)
+    Late.check(pipe.registered(last).time + 1, now)
+    rest, learn, last = pipe.at(rest, now), pipe.at(equation.learn, now), pipe.at(last, now - 1)
+
+    multiplier = pipe.dedicated_multiplier(formats.coupling.width, width)
+    product = Timed(multiplier.product, last.fraction + formats.error.fraction)
+    spare = formats.sum_fraction - formats.error.fraction
+    excess = Signal(signed(max(len(rest.value), len(product.floor(rest.fraction).value)) + 1))
+    m.d.comb += excess.eq(rest.value + product.floor(rest.fraction).value)
+    error, fallback = ~excess[spare:].as_signed(), ~rest.value[spare:].as_signed()
+
+    # These hold the latest sample's state until the next one comes.
+    latest = Signal(error.shape(), reset_less=True)
+    latest_fallback = Signal(fallback.shape(), reset_less=True)
+    overflowed, learned, skipped = (Signal(name=n) for n in ("overflowed", "learned", "skipped"))
+    clipped = overflowed & learned
+    with m.If(pipe.valid(now)):
+        m.d.sync += [
+            latest.eq(error),
+            latest_fallback.eq(fallback),
+            overflowed.eq(overflows(error, width)),
+            learned.eq(learn.value & ~clipped),
+            skipped.eq(clipped),
+        ]
+    follows_skipped = Mux(pipe.valid(now), clipped, skipped)
+    m.d.comb += [
+        multiplier.a.eq(Mux(follows_skipped, 0, last.value)),
+        multiplier.b.eq(error),
+        multiplier.load_b.eq(pipe.valid(now)),
+    ]
+
+    def result(value: Value, name: str, fraction: int = formats.error.fraction) -> Timed:
+        return Timed(value, fraction, equation.due, delay=Delay.LUT, name=name)
+
+    saturated = Mux(overflowed, limit_for(latest, width), latest[:width])
+    return Error(
+        result(Mux(skipped, 0, saturated).as_signed(), "error"),
+        result(Mux(skipped, latest_fallback, latest), "wide_error"),
+        result(clipped, "clipped", 0),
+    )
+
+
+def _known_terms(formats: Formats, equation: Equation) -> list[Timed]:
+    """With the products, these sum to ~e: inverting subtracts without an adder. The half rounds."""
+    target, spare = equation.target, formats.sum_fraction - equation.target.fraction
+    inverted = Cat(Const(1 << spare - 1, spare), ~target.value).as_signed()
+    return [equation.stale, target.rewired(inverted, formats.sum_fraction)]
+
+
+def _inverted(x: Timed) -> Timed:
+    return replace(x, value=~x.value)
+
+
+def _products(
+    pipe: Pipeline, formats: Formats, equation: Equation, past: Recall, first_lag: int
+) -> list[Timed]:
+    """c_j e[t-j], each begun at the start, or as soon after it as its error exists."""
+    lags = range(first_lag, len(equation.couplings) + 1)
+    times = {lag: past.earliest(lag) for lag in lags}
+    errors = [past.at(lag, time) for lag, time in times.items() if time > equation.start]
+    recent = len(errors)
+    if older := lags[recent:]:
+        # One multiplexer serves them all: each is the one before it, a sample later.
+        errors.append(past.at(older[0], equation.start))
+        errors += earlier(pipe, errors[-1], len(older) - 1)
+    return [
+        pipe.multiply(
+            error, equation.couplings[lag - 1], urgent=lag < first_lag + max(recent, 1)
+        ).floor(formats.sum_fraction)
+        for lag, error in zip(lags, errors, strict=True)
+    ]

@@ -7,8 +7,8 @@ from amaranth.hdl import Value
 
 from ..bases.basis import Features
 from ..design import Design
-from ..formats import GEAR_SHIFT, GEARS, Formats
-from ..pipeline import Delay, Pipeline, Timed, each, gated, pending, pick
+from ..formats import GEAR_SHIFT, GEARS
+from ..pipeline import Delay, Pipeline, Timed, each, gated, pending, pick, rounded
 from .gain import Gain
 from .plan import Plan, Replan
 from .weights import Weights
@@ -36,7 +36,10 @@ def update(
     They are timed so that a read at `landing` is the first to see them.
     """
     formats = design.formats
-    direction = _direction(pipe, formats, mu, features)
+    *outer, inner = features.factors
+    # Scaling φ and not e keeps that multiplier out of the loop.
+    direction = each(pipe, pipe.multiply, [mu.mantissa] * len(inner), inner)
+    direction = [replace(x.narrowed(formats.direction), name="direction") for x in direction]
     start = landing - plan.update_latency
     newest = max(x.time for x in [*errors, *direction, mu.gear])
     if (short := newest + 1 - start - plan.lookahead * plan.interval) > 0:
@@ -55,9 +58,15 @@ def update(
         cost = Delay.mux(GEARS + 1)
         return pipe.logic(shifted, product, gear, cost=cost, name="change", fraction=fraction)
 
+    def share(error: Timed, feature: Timed) -> Timed:
+        product = pipe.multiply(error, feature)
+        return rounded(pipe, product, formats.error.fraction).narrowed(formats.error)
+
     errors, direction, [gear] = old(errors), old(direction), old([mu.gear])
-    by_error = weights.bursts(lambda output, _: errors[output])
-    by_direction = weights.bursts(lambda _, bank: direction[bank])
+    for factor in outer:
+        errors = each(pipe, share, [e for e in errors for _ in factor], old(factor) * len(errors))
+    by_error = weights.tiling.bursts(pipe, lambda row, _: errors[row])
+    by_direction = weights.tiling.bursts(pipe, lambda _, column: direction[column])
     if features.freedom:
         free = [old(freedom.banks) for freedom in features.freedom]
         masks = weights.bursts(lambda output, bank: free[output][bank])
@@ -69,16 +78,6 @@ def update(
     if (late := max(change.time for change in changes) - due) > 0:
         raise Replan(replace(plan, update_latency=plan.update_latency + late))
     return old(features.rows), [pipe.at(change, due) for change in changes]
-
-
-def _direction(pipe: Pipeline, formats: Formats, mu: Gain, features: Features) -> list[Timed]:
-    """μ φ, in the gear of μ. Scaling φ and not e keeps that multiplier out of the loop."""
-    direction = [mu.mantissa]
-    for factor in features.factors:
-        scales = [x for x in direction for _ in factor]
-        products = each(pipe, pipe.multiply, scales, [*factor] * len(direction))
-        direction = [replace(x.narrowed(formats.direction), name="direction") for x in products]
-    return direction
 
 
 def _longer_loop(design: Design, plan: Plan, clocks: int) -> Plan:

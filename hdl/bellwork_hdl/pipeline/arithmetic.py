@@ -47,12 +47,16 @@ def overflows(value: Value, width: int) -> Value:
     return top.any() & ~top.all()
 
 
+def limit_for(value: Value, width: int) -> Value:
+    """The bits of the end of a `width`-bit range that lies on the side of the signed `value`."""
+    return Cat((~value[-1]).replicate(width - 1), value[-1])
+
+
 def clip(value: Value, width: int) -> Value:
     """The signed `value`, saturated to `width` bits."""
     if len(value) <= width:
         return value
-    limit = Cat((~value[-1]).replicate(width - 1), value[-1])
-    return Mux(overflows(value, width), limit, value[:width]).as_signed()
+    return Mux(overflows(value, width), limit_for(value, width), value[:width]).as_signed()
 
 
 def saturate(pipe: Pipeline, x: Timed, to: Format, name: str) -> tuple[Timed, Timed]:

@@ -39,15 +39,14 @@ class Recall:
         self._line = [x.value, *_shift_register(pipe, x, longest, pipe.valid(x.time))]
 
     def earliest(self, lag: int) -> int:
-        """The first time at which the sample `lag` back is sure to have `x` in a register."""
-        return self._x.time + 1 - lag * self._pipe.interval
+        """The first time at which the sample `lag` back is sure to have its `x`."""
+        return self._x.time - lag * self._pipe.interval
 
     def at(self, lag: int, time: int) -> Timed:
-        """One clock before `earliest` is allowed: that takes `x` on its way to the register."""
         pipe, x = self._pipe, self._x
-        assert lag > 0 and time >= self.earliest(lag) - 1
+        assert lag > 0 and time >= self.earliest(lag)
         if time >= x.time:
-            return pipe.at(replace(x, value=self._line[lag], life=1, delay=0.0), time)
+            return pipe.at(replace(x, value=self._line[lag], life=1, delay=0), time)
 
         # Samples between here and `x` have not joined the line yet.
         most = (x.time - time) // pipe.interval

@@ -47,7 +47,8 @@ class Pipeline:
     A sample enters in each clock where `enter` is high. Samples in flight together must be a
     multiple of `interval` clocks apart; that is what lets operations at different times share a
     multiplier. Each operation starts when its operands are ready, delays the early ones, and
-    takes a register where its logic would pass the budget. Call `finish` last.
+    takes a register where its logic would pass the budget. Call `finish` last, and
+    call nothing from inside an `m.If`: the registers that it adds would obey the condition.
     """
 
     def __init__(
@@ -119,7 +120,7 @@ class Pipeline:
     def registered(self, x: Timed) -> Timed:
         return self.at(x, x.time + 1) if x.delay else x
 
-    def align(self, operands: Sequence[Timed], cost: float = 0.0, time: int = 0) -> list[Timed]:
+    def align(self, operands: Sequence[Timed], cost: int = 0, time: int = 0) -> list[Timed]:
         """`operands` at the first time, from `time` on, that leaves room for `cost` more logic."""
         span = max(x.beats for x in operands)
         assert all(x.beats in (1, span) for x in operands)
@@ -132,7 +133,7 @@ class Pipeline:
         self,
         function: Callable[..., Value],
         *operands: Timed,
-        cost: float,
+        cost: int,
         name: str,
         fraction: int | None = None,
         shape: Shape | None = None,
@@ -182,10 +183,13 @@ class Pipeline:
             name=name,
         )
 
+    def dedicated_multiplier(self, a_width: int, b_width: int) -> Multiplier:
+        """One with only its inputs registered, for the caller to wire."""
+        return self._add_multiplier(a_width, b_width).part
+
     def finish(self) -> None:
         """Connect each multiplier to its users, now that all are known."""
-        for multiplier in self.multipliers:
-            part, turns = multiplier.part, multiplier.turns
+        for part, turns in ((each.part, each.turns) for each in self.multipliers if each.turns):
             a, b = turns[0][1:]
             if len(turns) > 1:
                 a = select([(turn, a) for turn, a, _ in turns])
@@ -217,7 +221,7 @@ class Pipeline:
 
     def _register(self, x: Timed, time: int) -> Timed:
         if isinstance(x.value, Const):
-            return replace(x, time=time + 1, delay=0.0)
+            return replace(x, time=time + 1, delay=0)
         holds = self.interval > 1 and x.beats == 1 and x.life < math.inf
         key = id(x.value), time, holds
         if key not in self._registers:
@@ -227,7 +231,7 @@ class Pipeline:
                 Mux(self.valid(time), x.value, register) if holds else x.value
             )
         life = self.interval if holds else math.inf if x.life == math.inf else 1
-        return replace(x, value=self._registers[key][1], time=time + 1, life=life, delay=0.0)
+        return replace(x, value=self._registers[key][1], time=time + 1, life=life, delay=0)
 
 
 def _signed_width(x: Timed) -> int:

@@ -10,21 +10,24 @@ from ..fixed import Format
 
 
 class Delay:
-    """Rough nanoseconds on an ECP5, routing included. They only decide where registers go."""
+    """Rough tenths of a nanosecond on an ECP5, wires included. They decide where registers go."""
 
-    LUT = 1.1
-    ADD = 2.2
-    SATURATE = 1.6
-    RAM = 2.4
-    MULTIPLY = 3.3
-    BLOCK_WIRE = 1.2
+    LUT = 12
+    ADD = 24
+    SATURATE = 24
+    RAM = 24
+    MULTIPLY = 35
+    BLOCK_WIRE = 20
     """Between the fabric and a multiplier or a block RAM."""
 
-    BUDGET = {"shallow": 13.0, "standard": 8.8, "deep": 3.5}  # noqa: RUF012
+    BUDGET = {"shallow": 140, "standard": 83, "deep": 44}  # noqa: RUF012
 
     @classmethod
-    def mux(cls, inputs: int) -> float:
-        return cls.LUT * math.ceil(math.log(2 * inputs, 4)) if inputs > 1 else 0.0
+    def mux(cls, inputs: int) -> int:
+        """A slice holds a four-way multiplexer."""
+        if inputs <= 2:
+            return cls.LUT * (inputs - 1)
+        return 4 + cls.LUT * math.ceil(math.log2(inputs) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +44,7 @@ class Timed:
     time: int = 0
     life: float = 1
     beats: int = 1
-    delay: float = 0.0
+    delay: int = 0
     name: str = "value"
 
     @classmethod

@@ -23,12 +23,12 @@ class CoreModel:
     def __init__(self, design: Design, preset: Preset | None = None) -> None:
         preset = preset or Preset()
         self.design = design
-        lags = schedule(design).lookahead
-        self._basis = basis_model(design, lags)
+        plan = schedule(design).plan
+        self._basis = basis_model(design, plan.lookahead)
         self._learner = (
             NetworkModel(design)
             if isinstance(design.basis, Network)
-            else LearnerModel(design, lags)
+            else LearnerModel(design, plan)
         )
         self._weights = self._learner.weights.reshape(-1)
         self._weights[design.weight_addresses - WEIGHT_BASE] = design.weights_in(preset)

@@ -8,24 +8,26 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 from bellwork_hdl.formats import GEAR_SHIFT, GEARS
 from bellwork_hdl.learner.gain import reciprocals
+from bellwork_hdl.learner.plan import Loop, Plan
 
 from .bases.basis import Batch, Features, Flags
 from .integers import History, cut, nearest, saturated
 
 
 class LearnerModel:
-    """`weights[output]` is laid out as on the bus. The last `lags` updates are missing from it."""
+    """`weights[output]` is laid out as on the bus. The pending updates are missing from it."""
 
-    def __init__(self, design: Design, lags: int) -> None:
+    def __init__(self, design: Design, plan: Plan) -> None:
         self._design = design
         self._formats = design.formats
-        self._lags = lags
+        self._lags, self._loop = plan.lookahead, plan.loop
         self.weights = np.zeros((design.outputs, design.bank_count << design.row_width), np.int64)
         self.weight_saturations = 0
         self._forget()
 
     def _forget(self) -> None:
         self._gains = History(self._lags)
+        self._skips = np.zeros(self._design.outputs, bool)
         self._errors = np.zeros((self._lags, self._design.outputs), np.int64)
         self._pending: deque[tuple[Codes, Codes] | None] = deque([None] * self._lags)
 
@@ -38,19 +40,15 @@ class LearnerModel:
         """The predictions, and for each sample whether anything on the way to them was clipped."""
         formats, lags, count = self._formats, self._lags, len(batch.x)
         gain, mantissa, gear = self._gain(batch, features.energy)
-        predict = np.ones(count, bool) if batch.predict is None else batch.predict
         freedom = features.freedom
         overlaps = features.overlaps[:, :, None] if freedom is None else freedom.overlaps
         couplings = cut(
-            (self._gains.lagged(gain) * predict[:, None])[:, :, None] * overlaps,
+            self._gains.lagged(gain)[:, :, None] * overlaps,
             formats.gain.fraction + formats.overlap.fraction,
             formats.coupling.fraction,
         )[:, ::-1]
-        direction = mantissa[:, None]
-        for factor in features.factors:
-            outer = direction[:, :, None] * factor[:, None]
-            direction = outer.reshape(count, -1) >> formats.feature.fraction
-        direction = direction[:, None] if freedom is None else direction[:, None] * freedom.banks
+        *outer, inner = features.factors
+        direction = mantissa[:, None] * inner >> formats.feature.fraction
         change_fraction = formats.error.fraction + formats.direction.fraction + gear * GEAR_SHIFT
         places = np.arange(self._design.bank_count) << self._design.row_width
         places = places + (np.zeros((count, 1), int) if features.rows is None else features.rows)
@@ -59,26 +57,29 @@ class LearnerModel:
         predictions = np.zeros_like(batch.target)
         clipped = np.zeros(count, bool)
         pending_fraction = formats.error.fraction + formats.coupling.fraction
-        for t, (learn, fraction) in enumerate(
-            zip(batch.learn.tolist(), change_fraction.tolist(), strict=True)
-        ):
+        for t, learn in enumerate(batch.learn.tolist()):
             stale, clipped[t] = self._predict(places[t], [factor[t] for factor in features.factors])
             owed = cut(couplings[t] * errors[t : t + lags], pending_fraction, formats.sum_fraction)
-            predictions[t] = y = nearest(
-                stale * predict[t] + owed.sum(axis=0), formats.sum_fraction, formats.error.fraction
+            owed[-1:] *= ~self._skips
+            predictions[t] = nearest(
+                stale + owed.sum(axis=0), formats.sum_fraction, formats.error.fraction
             )
-            errors[t + lags] = error = saturated(batch.target[t] - y, formats.error)
-            update = None
-            if learn:
-                update = (
-                    places[t],
-                    nearest(error[:, None] * direction[t], fraction, formats.weight.fraction),
-                )
-            self._pending.append(update)
+            wide = (batch.target[t] - predictions[t]) * (~self._skips & learn)
+            errors[t + lags] = shares = saturated(wide, formats.error)
+            clipped[t] |= (overflowed := shares != wide).any()
+            self._skips = overflowed & (self._loop is Loop.ONE_CLOCK)
+
+            for factor in outer:
+                shares = nearest(np.outer(shares, factor[t]), formats.feature.fraction, 0)
+            change = np.outer(shares, direction[t]).reshape(self._design.outputs, -1)
+            if freedom is not None:
+                change *= freedom.banks[t]
+            self._pending.append(
+                (places[t], nearest(change, change_fraction[t], formats.weight.fraction))
+            )
             self._apply(self._pending.popleft())
         self._errors = errors[count:]
 
-        clipped |= batch.learn & (errors[lags:] != batch.target - predictions).any(axis=1)
         results = saturated(predictions, formats.error)
         return results, clipped | (results != predictions).any(axis=1)
 

@@ -24,7 +24,6 @@ class Batch:
     out_of_range: Flags
     fields: Records
     settings: Mapping[str, Codes]
-    predict: Flags | None = None
 
 
 @dataclass(frozen=True)
