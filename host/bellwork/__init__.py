@@ -10,6 +10,7 @@ _HOMES = {
     "Design": "bellwork_hdl.design",
     "InputError": "bellwork_hdl.errors",
     "Model": ".models",
+    "Regressor": ".regressor",
     "SaturationWarning": ".saturation",
     "ToolError": "bellwork_hdl.errors",
     "blank_map": ".tracking",
@@ -22,6 +23,7 @@ _HOMES = {
     "predict": ".prediction",
     "program": ".bitstreams",
     "read_table": ".tables",
+    "study": ".wordlength",
     "track": ".tracking",
 }
 

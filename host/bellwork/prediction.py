@@ -1,6 +1,5 @@
 """Running a model without learning."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 
 from bellwork_hdl.errors import InputError, require_between
@@ -10,7 +9,7 @@ from .driver import Device
 from .models import Data, Model, Rows
 from .models.model import Flags
 from .models.rows import checked, concatenated, joined, part, pieces, row_count, select
-from .saturation import Saturation, SaturationWarning
+from .saturation import Saturation
 
 WARMUP = 50
 
@@ -36,8 +35,7 @@ def predict(
     with model.on(device) as opened:
         answers = list(predictions(model, opened, pieces(rows), measured, order, warmup))
         saturation = Saturation.read(opened, sum(int(outside.sum()) for _, outside in answers))
-    if saturation.total:
-        warnings.warn("; ".join(saturation.warnings()), SaturationWarning, stacklevel=2)
+    saturation.warn()
     return joined([values for values, _ in answers])
 
 

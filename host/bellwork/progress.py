@@ -3,13 +3,15 @@
 from tqdm import tqdm
 
 
-def progress_bar(label: str, total: int | None = None, *, show: bool = True) -> tqdm:
+def progress_bar(
+    label: str, total: int | None = None, *, unit: str = "samples", show: bool = True
+) -> tqdm:
     """A context manager. Its `update` counts samples, and suits a device's `progress`."""
     return tqdm(
         desc=label,
         total=total,
-        unit=" samples",
-        unit_scale=True,
+        unit=f" {unit}",
+        unit_scale=unit == "samples",
         delay=0.3,
         miniters=1,
         leave=False,

@@ -1,6 +1,7 @@
 """How often values did not fit, as every workflow reports it."""
 
 import sys
+import warnings
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ from .driver import Device
 
 
 class SaturationWarning(RuntimeWarning):
-    """Some predictions are for the end of the model's range, or were clipped."""
+    """Some rows were outside the model's range, or were clipped."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,11 @@ class Saturation:
             "updates that clipped a weight": self.weight_saturations,
         }
         return [f"{cause}: {count:,}" for cause, count in causes.items() if count]
+
+    def warn(self) -> None:
+        """To whoever called the caller."""
+        if self.total:
+            warnings.warn("; ".join(self.warnings()), SaturationWarning, stacklevel=3)
 
     def show(self) -> None:
         for warning in self.warnings():

@@ -118,10 +118,9 @@ def _from_zero(args: Namespace) -> Start:
     else:
         tables = iter([options.read_data(args, columns)])
     table = next(tables)
-    x, y = [table.name(column) for column in args.x], [table.name(column) for column in args.y]
+    rows, x, y = map_options.named_rows(args, table)
     ranges = options.ranges(args, table)
     _require_ranges([name for name in x + y if streamed and name not in ranges])
-    rows = {name: table[name] for name in x + y}
     data = chain(pieces(rows), ({name: later[name] for name in rows} for later in tables))
     total = None if streamed else len(table)
     settings = {key: vars(args)[key] for key in ("basis", "size", "step", "design", "device")}
