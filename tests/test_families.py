@@ -121,3 +121,12 @@ def test_ecp5_roms_hold_their_tables_in_every_block_shape():
 def test_ecp5_buffers_keep_what_is_written():
     shapes = [(37, 512), (10, 2048), (6, 4096), (3, 16384)]
     check("ecp5", [FAMILIES["ecp5"].buffer(*shape) for shape in shapes], buffer_case)
+
+
+def test_ice40_roms_hold_their_tables_when_they_leave_a_block_part_empty():
+    rng = np.random.default_rng(2)
+    shapes = [(20, 9), (121, 30), (300, 9), (1024, 7), (2000, 3)]
+    tables = [(rng.integers(-(1 << w - 1), 1 << w - 1, n), signed(w)) for n, w in shapes]
+    # The portable part stands for the link's tables, which Yosys infers.
+    parts = [rom(*table) for rom in (FAMILIES["ice40"].rom, Rom) for table in tables]
+    check("ice40", parts, rom_case)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from amaranth.build import Platform
 
-from bellwork_hdl.boards import BOARDS, platform_of
+from bellwork_hdl.boards import board_named, platform_of
 from bellwork_hdl.boards.chips import chip_of
 from bellwork_hdl.boards.fitting import Fitter
 from bellwork_hdl.boards.target import Target, check_platform
@@ -104,16 +104,16 @@ def build(
     return Build(bitstream, contents.design, contents.link, mhz, True, *report.used)
 
 
-def find_loader() -> str:
-    if not (loader := shutil.which(os.environ.get("OPENFPGALOADER", LOADER))):
-        raise ToolError(f"programming a board needs {LOADER}: {LOADER_ADVICE}")
-    return loader
+def find_loader() -> str | None:
+    return shutil.which(os.environ.get("OPENFPGALOADER", LOADER))
 
 
 def program(bitstream: str | Path, board: str) -> None:
     """Loads the FPGA until it is switched off. On an iCEBreaker, this writes the flash."""
-    platform_of(board)
-    command = [find_loader(), "--board", BOARDS[board].loader_name, str(Path(bitstream).absolute())]
+    arguments = ["--board", board_named(board).loader_name, str(Path(bitstream).absolute())]
+    if not (loader := find_loader()):
+        raise ToolError(f"{bitstream} is built, but loading it needs {LOADER}: {LOADER_ADVICE}")
+    command = [loader, *arguments]
     process = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if process.returncode:
         raise ToolError(f"{LOADER} could not load {bitstream}:\n{process.stdout[-1000:].strip()}")

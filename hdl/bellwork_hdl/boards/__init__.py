@@ -26,8 +26,12 @@ BOARDS = {
 }
 
 
-def platform_of(name: str) -> "Platform":
+def board_named(name: str) -> Board:
     if name not in BOARDS:
         raise InputError(f"there is no board {name!r}; there are {', '.join(BOARDS)}")
-    board = BOARDS[name]
+    return BOARDS[name]
+
+
+def platform_of(name: str) -> "Platform":
+    board = board_named(name)
     return getattr(require(f"amaranth_boards.{board.module}", "boards"), board.platform)()

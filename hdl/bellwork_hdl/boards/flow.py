@@ -58,7 +58,10 @@ ECP5 = Toolchain(
 # These two infer no multiplier blocks, since nextpnr would not time them. The only ones are the
 # family's own parts, whose registers are known.
 ICE40 = Toolchain(
-    "synth_ice40",
+    # Yosys 0.71 reorders a block RAM's contents with exclusive-ors, so an unused bit, which it
+    # leaves undefined, spoils a used one. The middle two commands define them first.
+    "synth_ice40 -top top -run :map_ram; memory_libmap -lib +/ice40/brams.txt; "
+    "setundef -zero -params t:$__ICE40_RAM4K_; synth_ice40 -run map_ram:",
     tools.NEXTPNR_ICE40,
     tools.ICEPACK,
     sites=("ICESTORM_LC", "ICESTORM_LC", "ICESTORM_DSP", "ICESTORM_RAM"),

@@ -3,12 +3,17 @@
 
 from typing import Any
 
+import numpy as np
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Signal, Value, signed
 
-from ..parts import Multiplier, Ram
+from ..parts import Multiplier, Ram, Rom
 
 _OPERAND_WIDTH = 16
 _MOST_WORDS_IN_LOGIC = 4
+_MOST_BITS_IN_LOGIC = 1024
+
+_FIRST_DATA_PIN = (0, 0, 1, 3)
+"""In each mode of a block RAM, from 256 x 16 to 2048 x 2."""
 
 _CONTROLS = ["AHOLD", "BHOLD", "CHOLD", "DHOLD"] + [
     control + half
@@ -62,6 +67,48 @@ class ICE40Multiplier(Multiplier):
             o_O=high,
             **{f"i_{control}": 0 for control in _CONTROLS},
         )
+        return m
+
+
+class ICE40Rom(Rom):
+    """SB_RAM40_4Ks side by side. Yosys 0.71 gives wrong contents to those that it infers."""
+
+    def elaborate(self, platform: Any) -> Module:
+        mode = max(len(self.address) - 8, 0)
+        if len(self.data) << len(self.address) <= _MOST_BITS_IN_LOGIC or mode > 3:
+            return super().elaborate(platform)
+
+        m = Module()
+        address = Signal(11)
+        m.d.comb += address.eq(self.address)
+        table = np.pad(self.table, (0, (256 << mode) - len(self.table))).reshape(-1, 256)
+        width, columns = 16 >> mode, []
+        for first_bit in range(0, len(self.data), width):
+            # Entries whose addresses are 256 apart take turns at the bits of one word.
+            bits = table.T[:, None, :] >> first_bit + np.arange(width)[:, None] & 1
+            lines = np.packbits(bits.reshape(16, 256).astype(np.uint8), axis=1, bitorder="little")
+            pins = Signal(16, name=f"pins_{first_bit}")
+            columns.append(pins[_FIRST_DATA_PIN[mode] :: 1 << mode])
+            m.submodules[f"block_{first_bit}"] = Instance(
+                "SB_RAM40_4K",
+                p_READ_MODE=mode,
+                p_WRITE_MODE=mode,
+                i_RCLK=ClockSignal(),
+                i_RCLKE=1,
+                i_RE=1,
+                i_RADDR=address,
+                i_WCLK=0,
+                i_WCLKE=0,
+                i_WE=0,
+                o_RDATA=pins,
+                **{
+                    f"p_INIT_{index:X}": Const(int.from_bytes(line.tobytes(), "little"), 256)
+                    for index, line in enumerate(lines)
+                },
+            )
+        data = Signal.like(self.data, reset_less=True)
+        m.d.sync += data.eq(Cat(columns))
+        m.d.comb += self.data.eq(data)
         return m
 
 

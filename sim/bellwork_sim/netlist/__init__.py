@@ -19,8 +19,12 @@ _YOSYS_MODELS = {
 _OWN_MODELS = {"ecp5": ["ecp5.v.jinja"], "ice40": [], "gowin": ["gowin.v"]}
 _PLAIN_VERILOG = "`define NO_INCLUDES\n`define NO_ICE40_DEFAULT_ASSIGNMENTS"
 
-# Single-bit nets spare the simulator from waking a whole bus for each bit that changes.
-_SCRIPT = "read_json top.json; splitnets; opt_clean -purge; rename -hide; write_verilog top.v"
+_SCRIPT = (
+    # RAM contents that Yosys leaves open are zero in a bitstream.
+    "read_json top.json; setundef -zero -params; "
+    # Single-bit nets spare the simulator from waking a whole bus for each bit that changes.
+    "splitnets; opt_clean -purge; rename -hide; write_verilog top.v"
+)
 
 
 def synthesised(component: wiring.Component, family: str) -> str:

@@ -35,6 +35,10 @@ def compiled(description: object, make_top: Callable[[], wiring.Component]) -> P
     return cached("virtual", key, lambda folder: _compile(make_top, folder)) / _LIBRARY
 
 
+def compiler_command() -> list[str]:
+    return shlex.split(os.environ.get("CXX") or "c++")
+
+
 def _hash_of_sources() -> str:
     gateware = Path(bellwork_hdl.__file__).parent.rglob("*.py")
     digest = hashlib.sha256()
@@ -44,7 +48,7 @@ def _hash_of_sources() -> str:
 
 
 def _compile(make_top: Callable[[], wiring.Component], folder: Path) -> None:
-    compiler = shlex.split(os.environ.get("CXX") or "c++")
+    compiler = compiler_command()
     if not shutil.which(compiler[0]):
         raise ToolError(
             f"the virtual board needs a C++ compiler, and {compiler[0]} was not found. Install "
