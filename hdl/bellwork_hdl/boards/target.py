@@ -15,8 +15,8 @@ from . import flow
 from .chips import Chip
 from .top import Contents, Top
 
-ECP5_MHZ = {"shallow": 50.0, "standard": 75.0, "deep": 125.0}
-"""The first clock tried for each depth of pipelining."""
+ECP5_MHZ = {"shallow": 50.0, "standard": 62.5, "deep": 100.0}
+"""The first clock tried. It is modest, because a miss means routing again."""
 
 _ATTEMPTS = 3
 _MARGIN = 0.95
