@@ -81,6 +81,7 @@ class Integrator(Model):
     """Gives the measured output during the warm-up, and from then on adds up its input."""
 
     kind = "integrator"
+    predicts_on_device = False
     predicts_from = ("u",)
     warms_up_from = ("y",)
 
@@ -107,7 +108,8 @@ def test_a_free_run_reads_measured_outputs_in_the_warm_up_alone(capsys, tmp_path
 
     (tmp_path / "data.csv").write_text("u,y\n1,10\n1,20\n1,30\n1,40\n1,\n1,nan\n1,lost\n")
     assert predict(capsys, "--warmup", "3", "--rows", "1:")[1].tolist() == expected
-    assert predict(capsys, "--rows", "1:3")[1].tolist() == [20, 30]
+    facts, values, _ = predict(capsys, "--rows", "1:3")
+    assert (facts["device"], values.tolist()) == ("host", [20, 30])
     assert "row 4" in predict(capsys, "--warmup", "4", "--rows", "1:", status=2)
 
     text = b"u,y\n1,20\n1,30\n1,40\n1,0\n1,0\n1,0\n"

@@ -1,13 +1,14 @@
 """Running a model without learning."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import cast
 
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Reals
 
 from .driver import Device
 from .models import Data, Model, Rows
-from .models.model import Flags
 from .models.rows import checked, concatenated, joined, part, pieces, row_count, select
 from .saturation import Saturation
 
@@ -32,11 +33,10 @@ def predict(
     columns = select([*always, *at_first], data)
     rows = checked({name: columns[name] for name in always})
     measured = checked({name: columns[name][:warmup] for name in at_first})
-    with model.on(device) as opened:
-        answers = list(predictions(model, opened, pieces(rows), measured, order, warmup))
-        saturation = Saturation.read(opened, sum(int(outside.sum()) for _, outside in answers))
-    saturation.warn()
-    return joined([values for values, _ in answers])
+    with open_run(model, device, order, warmup) as run:
+        answers = list(run.answers(pieces(rows), measured))
+        run.saturation().warn()
+    return joined(answers)
 
 
 def columns_read(model: Model, warmup: int) -> tuple[list[str], list[str]]:
@@ -48,16 +48,35 @@ def columns_read(model: Model, warmup: int) -> tuple[list[str], list[str]]:
     return (always, at_first if warmup else []) if always else (at_first, [])
 
 
-def predictions(
-    model: Model, device: Device, data: Iterable[Rows], measured: Rows, order: int, warmup: int
-) -> Iterator[tuple[Reals, Flags]]:
-    """Answers piece by piece. `measured` holds the warm-up's columns, if `data` does not."""
+class Run:
+    """A model that predicts on a device, or on the host if there is none."""
+
+    def __init__(self, model: Model, device: Device | None, order: int, warmup: int) -> None:
+        self.where = device.name if device else "host"
+        self.rows = 0
+        self._out_of_range = 0
+        self._device = device
+        self._warmup = warmup if model.warms_up_from else 0
+        self._predictor = model.predictor(cast(Device, device), order, warmup)
+
+    def answers(self, data: Iterable[Rows], measured: Rows) -> Iterator[Reals]:
+        """Piece by piece. `measured` holds the warm-up's columns, if `data` does not."""
+        for rows in _warm_up_first(iter(data), measured, self._warmup) if self._warmup else data:
+            values, outside = self._predictor(rows)
+            self.rows += len(values)
+            self._out_of_range += int(outside.sum())
+            yield values
+
+    def saturation(self) -> Saturation:
+        outside = self._out_of_range
+        return Saturation.read(self._device, outside) if self._device else Saturation(outside)
+
+
+@contextmanager
+def open_run(model: Model, device: str | Device, order: int, warmup: int) -> Iterator[Run]:
     require_between("order", order, 0, 2)
-    predictor = model.predictor(device, order, warmup)
-    data = iter(data)
-    if model.warms_up_from and warmup:
-        data = _warm_up_first(data, measured, warmup)
-    return map(predictor, data)
+    with model.on(device) if model.predicts_on_device else nullcontext() as opened:
+        yield Run(model, opened, order, warmup)
 
 
 def _warm_up_first(data: Iterator[Rows], measured: Rows, warmup: int) -> Iterator[Rows]:

@@ -37,9 +37,8 @@ def run(args: Namespace) -> Outcome:
     from ..models import load_model
     from ..models.rows import concatenated
     from ..output import open_output
-    from ..prediction import columns_read, predictions
+    from ..prediction import columns_read, open_run
     from ..progress import progress_bar
-    from ..saturation import Saturation
     from ..tables import CsvWriter, is_live
 
     model = load_model(args.model)
@@ -55,18 +54,16 @@ def run(args: Namespace) -> Outcome:
         measured = concatenated(list(model_columns.stream_rows(head, model, at_first)))
 
     data = model_columns.stream_rows(args, model, always)
-    count = out_of_range = 0
-    with model.on(args.device) as device, open_output(args.out) as file:
-        answers = predictions(model, device, data, measured, args.order, args.warmup)
-        writer = None
-        with progress_bar("predicting") as bar:
-            for values, outside in answers:
+    with open_run(model, args.device, args.order, args.warmup) as run:
+        with open_output(args.out) as file, progress_bar("predicting") as bar:
+            writer = None
+            for values in run.answers(data, measured):
+                # Not before there are rows, so that a refusal leaves standard output empty.
                 writer = writer or CsvWriter(file, model.predicts)
                 writer.write(values)
                 bar.update(len(values))
-                count, out_of_range = count + len(values), out_of_range + int(outside.sum())
-        saturation = Saturation.read(device, out_of_range)
+        saturation = run.saturation()
     saturation.show()
-    facts = {"device": args.device, "rows": count, "columns": list(model.predicts)}
-    summary = f"predicted {', '.join(model.predicts)} for {count:,} rows, device {args.device}"
+    facts = {"device": run.where, "rows": run.rows, "columns": list(model.predicts)}
+    summary = f"predicted {', '.join(model.predicts)} for {run.rows:,} rows, device {run.where}"
     return Outcome(facts | saturation.facts() | {"out": args.out}, summary)

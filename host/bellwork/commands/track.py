@@ -59,7 +59,7 @@ def run(args: Namespace) -> Outcome:
         else None
     )
     start, data, total = _from_model(args) if args.model else _from_zero(args)
-    trace = Trace(start.predicts) if page else None
+    trace = Trace(start.tracks) if page else None
     with open_session(start, step=args.step, device=args.device) as session, Stop() as stop:
         _follow(args, session, stop.watch(data), total, trace)
         if not session.rows:
@@ -141,7 +141,7 @@ def _follow(
     from ..tables import CsvWriter, is_live
     from ..tracking.live import is_replaceable, open_live, spare
 
-    live, targets = is_live(args.data), session.start.predicts
+    live, targets = is_live(args.data), session.start.tracks
     suffixes = [f"_{name}" for name in targets] if len(targets) > 1 else [""]
     names = [f"{stem}{suffix}" for stem in ("prediction", "error") for suffix in suffixes]
     writer = None
@@ -175,7 +175,7 @@ def _facts(args: Namespace, session: Session, end: Model) -> dict[str, Any]:
         "device": args.device,
         "rows": session.rows,
         "rmse": session.rmse,
-        "rmse_by_output": dict(zip(end.predicts, session.rmse_by_output, strict=True)),
+        "rmse_by_output": dict(zip(end.tracks, session.rmse_by_output, strict=True)),
         "recent_rmse": session.recent_rmse,
         **end.facts(),
         "step": end.step,

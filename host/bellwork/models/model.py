@@ -60,6 +60,8 @@ class Model(ABC):
     """
 
     kind: ClassVar[str]
+    predicts_on_device: ClassVar[bool] = True
+    """If not, `predictor` runs on the host and is given no device."""
 
     design: Design
     preset: Preset
@@ -105,6 +107,11 @@ class Model(ABC):
     def learns_from(self) -> Sequence[str]:
         """The columns that `tracker` reads."""
         return [column.name for column in (*self.inputs, *self.outputs)]
+
+    @property
+    def tracks(self) -> Sequence[str]:
+        """The names of what it gives."""
+        return self.predicts
 
     @abstractmethod
     def predictor(self, device: Device, order: int, warmup: int) -> Predictor:

@@ -22,7 +22,7 @@ _PIECE = 1 << 14
 
 def as_rows(x: Data, y: Data) -> tuple[dict[str, Reals], list[str], list[str]]:
     """Inputs and targets as rows, and the names of each. Arrays are called x, or x1, x2, ..."""
-    inputs, targets = _named(x, "x"), _named(y, "y")
+    inputs, targets = named(x, "x"), named(y, "y")
     if shared := inputs.keys() & targets.keys():
         raise InputError(f"column {min(shared)!r} is both an input and a target")
     return checked(inputs | targets), list(inputs), list(targets)
@@ -31,11 +31,11 @@ def as_rows(x: Data, y: Data) -> tuple[dict[str, Reals], list[str], list[str]]:
 def select(names: Sequence[str], *parts: Data) -> dict[str, Any]:
     """The columns `names`, unchecked: by name if every part has names, and otherwise in order."""
     if all(map(_has_names, parts)):
-        columns = {name: values for part in parts for name, values in _named(part, "").items()}
+        columns = {name: values for part in parts for name, values in named(part, "").items()}
         if missing := [name for name in names if name not in columns]:
             raise InputError(f"there is no column {missing[0]!r}; there are {listing([*columns])}")
         return {name: columns[name] for name in names}
-    given = [values for part in parts for values in _named(part, "the data").values()]
+    given = [values for part in parts for values in named(part, "the data").values()]
     if len(given) != len(names):
         raise InputError(f"expected the columns {listing(names)}, and got {len(given)} columns")
     return dict(zip(names, given, strict=True))
@@ -87,7 +87,8 @@ def _has_names(data: Any) -> bool:
     return isinstance(data, Mapping) or hasattr(data, "columns")
 
 
-def _named(data: Any, stem: str) -> dict[str, Any]:
+def named(data: Any, stem: str) -> dict[str, Any]:
+    """Columns by their own names, or else by `stem`, numbered if there are several."""
     if _has_names(data):
         return {str(name): data[name] for name in data}
     values = _numbers(data, stem)

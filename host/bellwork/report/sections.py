@@ -56,7 +56,7 @@ def against_float(
     page.table(
         ["target", "gateware RMSE", "float RMSE", "RMS difference", "largest difference"],
         zip(
-            model.predicts,
+            model.tracks,
             rms(targets - gateware, 0),
             rms(targets - exact, 0),
             rms(gap, 0),
@@ -66,7 +66,7 @@ def against_float(
     )
     with page.figure(caption, 0.8 + 1.6 * gap.shape[1]) as figure:
         panels = figure.subplots(gap.shape[1], sharex=True, squeeze=False)[:, 0]
-        for axes, name, values in zip(panels, model.predicts, gap.T, strict=True):
+        for axes, name, values in zip(panels, model.tracks, gap.T, strict=True):
             dots(axes, np.arange(len(values)), values, REFERENCE)
             axes.set_ylabel(f"{name}\ngateware − float")
         panels[-1].set_xlabel("row")

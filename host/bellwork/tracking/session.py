@@ -43,8 +43,8 @@ class Session:
         self.out_of_range = 0
         self._device = device
         self._tracker = start.tracker(device)
-        self._norms = np.zeros(len(start.predicts))
-        self._recent = np.zeros((0, len(start.predicts)))
+        self._norms = np.zeros(len(start.tracks))
+        self._recent = np.zeros((0, len(start.tracks)))
 
     def feed(self, *data: Data) -> Learned:
         """Predict and learn more rows: `feed(x, y)`, or the columns by name."""
