@@ -59,8 +59,7 @@ def test_features_are_near_their_float_values(kind, orders):
 def test_float_derivatives_agree_with_differences(kind):
     design = Design(kind(inputs=2, units=12))
     codes, step = np.random.default_rng(0).uniform(-(2**15), 2**15, (50, 2)), np.array([0, 1])
-    per_code = 2**15 * design.registers["length"].format.decode(design.registers["length"].init)
-    per_code *= 2 if kind is Sigmoid else 1
+    per_code = 2**15 * design.basis.derivative_length(design, Preset())
     for order in (1, 2):
         ahead, behind = (
             unit_features(design, Preset(), codes + sign * step, (0, order - 1)) for sign in (1, -1)

@@ -9,7 +9,7 @@ from amaranth.hdl import Mux, Value
 from ..errors import require_between
 from ..fixed import Format, Reals
 from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, saturate
-from ..registers import Access, Register
+from ..registers import Access, Preset, Register
 from .basis import Features, Sample
 from .units import Derivative, Units
 
@@ -89,6 +89,10 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         if self.derivatives:
             codes["length"] = (min(int(length / LENGTH.lsb), LENGTH.max),)
         return codes
+
+    def derivative_length(self, design: "Design", preset: Preset) -> float:
+        """A feature of some order is the derivative by x over this."""
+        return float(LENGTH.decode(preset.words(design.registers["length"])[0]))
 
     def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
         derivative, units = Derivative.of(pipe, sample), self.units

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..fixed import Format, Reals
 from ..pipeline import Pipeline, Timed, total
-from ..registers import Access, Register
+from ..registers import Access, Preset, Register
 from . import logistic
 from .basis import Sample
 from .fixed_units import FixedUnits, relative, steepness_format
@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
 
 class Sigmoid(FixedUnits, frozen=True, kw_only=True, tag="sigmoid", tag_field="kind"):
-    """φ_m = 2 f(w_m·x + θ_m) - 1, and a last feature that is constant.
-
-    Each order of derivative doubles a feature, which keeps it near full scale.
-    """
+    """φ_m = 2 f(w_m·x + θ_m) - 1, and a last feature that is constant."""
 
     @property
     def banks(self) -> tuple[int, ...]:
@@ -37,6 +34,10 @@ class Sigmoid(FixedUnits, frozen=True, kw_only=True, tag="sigmoid", tag_field="k
     def spread(self, size: int) -> tuple[Reals, Reals, float]:
         layer = sigmoid_layer(size, self.inputs)
         return layer[:-1], layer[-1], 1 / steepness(size, self.inputs)
+
+    def derivative_length(self, design: "Design", preset: Preset) -> float:
+        """Twice the register, which keeps the features of derivatives near full scale."""
+        return 2 * super().derivative_length(design, preset)
 
     def respond(
         self,

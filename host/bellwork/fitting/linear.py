@@ -9,12 +9,15 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from bellwork_hdl.bases.array import MAX_ORDER, Array
+from bellwork_hdl.bases.static import MAX_ORDER
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Codes, Reals
 
 from ..models.kinds.static import StaticMap
 from .plan import Plan, Task
+
+_BUDGET = 4e6
+"""The most samples to learn where each touches one weight. Wider samples get fewer."""
 
 
 class LinearMethod(ABC):
@@ -37,6 +40,10 @@ class LinearMethod(ABC):
     def blank(self, task: Task, size: int) -> StaticMap:
         return task.blank(size)
 
+    def budget(self, model: StaticMap) -> float:
+        """The most samples to learn."""
+        return _BUDGET / model.design.bank_count**0.25
+
     def settings(self) -> Mapping[str, int]:
         """Registers that hold while learning, and are not kept in the model."""
         return {}
@@ -47,8 +54,7 @@ class LinearMethod(ABC):
 
     def curvature_gain(self, model: StaticMap) -> float:
         """Turns the output of a curvature row into the second derivative."""
-        assert isinstance(model.design.basis, Array)
-        return model.design.basis.derivative_gain(model.size, 2)
+        return model.basis.derivative_gain(model.design, model.size, model.preset, 2)
 
     def cells(self, model: StaticMap) -> int:
         """Into about this many parts the map can divide an input's range."""

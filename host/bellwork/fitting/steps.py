@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Format, Reals
+from bellwork_hdl.fixed import Codes, Format, Reals
 
 from .plan import Stage
 
@@ -56,15 +56,25 @@ class Steps:
     def _stages(
         self, record: Records, steps: Reals, smoothing: Reals, shares: Reals, passes: int
     ) -> Iterator[Stage]:
-        """A long record goes round in parts, so that the steps can change within a pass."""
-        shuffled = record[np.random.default_rng(0).permutation(len(record))]
-        parts = np.array_split(shuffled, math.ceil(len(record) / _LONGEST_RECORD))
-        ends = np.rint(np.cumsum(shares) / shares.sum() * passes * len(parts)).astype(int)
-        codes = self.code.encode([steps, np.minimum(smoothing, self.largest)]).T.tolist()
-        for start, end, (step, smoothing_step) in zip([0, *ends], ends, codes, strict=False):
-            settings = {"smoothing_step": smoothing_step} if smoothing.any() else {}
-            if len(parts) == 1:
-                yield Stage(parts[0], np.full(end - start, step), settings)
-            else:
-                for turn in range(start, end):
-                    yield Stage(parts[turn % len(parts)], np.array([step]), settings)
+        codes = self.code.encode([steps, np.minimum(smoothing, self.largest)])
+        return staged(record, codes[0], codes[1], shares, passes)
+
+
+def staged(
+    record: Records, steps: Codes, smoothing: Codes, shares: Reals, passes: int
+) -> Iterator[Stage]:
+    """Each pair of codes gets its share of the passes.
+
+    A long record goes round in parts, so that the steps can change within a pass.
+    """
+    shuffled = record[np.random.default_rng(0).permutation(len(record))]
+    parts = np.array_split(shuffled, math.ceil(len(record) / _LONGEST_RECORD))
+    ends = np.rint(np.cumsum(shares) / shares.sum() * passes * len(parts)).astype(int)
+    smooths = "order" in (record.dtype.names or ()) and record["order"].any()
+    for start, end, step, smoothing_step in zip([0, *ends], ends, steps, smoothing, strict=False):
+        settings = {"smoothing_step": int(smoothing_step)} if smooths else {}
+        if len(parts) == 1:
+            yield Stage(parts[0], np.full(end - start, step), settings)
+        else:
+            for turn in range(start, end):
+                yield Stage(parts[turn % len(parts)], np.array([step]), settings)

@@ -20,9 +20,6 @@ from .steps import MEAN_STEP, Steps
 if TYPE_CHECKING:
     from .linear import LinearMethod
 
-_BUDGET = 4e6
-"""The most samples to learn where each touches one weight. Wider samples get fewer."""
-
 _FEWEST_PASSES = 4
 _MOST_ROWS, _MOST_PRODUCTS = 1 << 16, 1 << 28
 """Bound the rows that a forecast is made from, and the work of their Gram matrix."""
@@ -50,7 +47,7 @@ class Trial:
         self._forecast = Forecast(self._features, samples, targets, penalty, formats.data)
 
         length = self._rows + len(penalty)
-        self._most_passes = max(_FEWEST_PASSES, round(_BUDGET / touched**0.25 / length))
+        self._most_passes = max(_FEWEST_PASSES, round(method.budget(model) / length))
 
     @property
     def least_smooth(self) -> float:

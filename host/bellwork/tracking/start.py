@@ -57,11 +57,13 @@ def start_for(
     largest = largest if step is None else largest.with_step(step)
     sizes = [largest.size] if size or design else list(_halvings(largest.size))
     steps = _STEPS if step is None else [step]
-    if {*x, *y} <= ranges.keys() or len(sizes) == len(steps) == 1:
+    if {*x, *y} <= ranges.keys():
         return largest
+    if len(sizes) == len(steps) == 1:
+        return largest.placed(rows)
 
     def candidate(size: int, step: float) -> StaticMap:
-        return blank_map(*limits, size=size, design=largest.design).with_step(step)
+        return blank_map(*limits, size=size, design=largest.design).placed(rows).with_step(step)
 
     with largest.on(device) as opened:
 

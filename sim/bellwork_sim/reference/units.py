@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from bellwork_hdl.bases.fixed_units import LENGTH, FixedUnits
+from bellwork_hdl.bases.fixed_units import FixedUnits
 from bellwork_hdl.bases.sigmoid import Sigmoid
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Reals
@@ -29,12 +29,6 @@ def gaussians(x: Reals, centres: Reals, sharpness: Reals, order: int = 0, axis: 
     return factor * sharpness**order * np.exp(-np.sum(d**2, axis=1) / 2)
 
 
-def derivative_length(design: Design, preset: Preset) -> float:
-    """A feature of some order is the derivative by x over this."""
-    length = float(LENGTH.decode(preset.words(design.registers["length"])[0]))
-    return 2 * length if isinstance(design.basis, Sigmoid) else length
-
-
 def unit_features(
     design: Design, preset: Preset, codes: ArrayLike, orders: Sequence[int] = ()
 ) -> Reals:
@@ -54,4 +48,4 @@ def unit_features(
         features[:, -1] = order == 0
     else:
         features[:, : len(by_unit)] = gaussians(x, by_input, by_unit, order, axis)
-    return features * derivative_length(design, preset) ** order if order else features
+    return features * basis.derivative_length(design, preset) ** order if order else features

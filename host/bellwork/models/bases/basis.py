@@ -10,7 +10,7 @@ from bellwork_hdl.bases.static import Static
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Reals
+from bellwork_hdl.fixed import Codes, Reals
 from bellwork_hdl.registers import Preset
 
 from ...driver import Device
@@ -47,6 +47,10 @@ class MapBasis(ABC):
         settings = _block(design).active(design, size).settings
         return Preset({name: (code,) for name, code in settings.items()})
 
+    def placed(self, design: Design, size: int, preset: Preset, codes: Codes) -> Preset:
+        """That state, with the units moved to suit these rows of input codes if they can be."""
+        return preset
+
     def float_features(
         self, design: Design, size: int, preset: Preset, codes: Reals
     ) -> Reals | None:
@@ -57,6 +61,10 @@ class MapBasis(ABC):
 
         return array_features(design, codes, size)
 
+    def derivative_gain(self, design: Design, size: int, preset: Preset, order: int) -> float:
+        """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
+        return _block(design).derivative_gain(size, order)
+
     def derivative(
         self, device: Device, size: int, preset: Preset, samples: Records, order: int
     ) -> Reals:
@@ -66,7 +74,7 @@ class MapBasis(ABC):
             raise InputError(f"this {self.name} design gives no derivatives")
         samples["order"] = order
         low, high = self.input_codes(device.design, size)
-        per_code = array.derivative_gain(size, order) / (high - low) ** order
+        per_code = self.derivative_gain(device.design, size, preset, order) / (high - low) ** order
         return device.process(samples)["prediction"] * per_code
 
 

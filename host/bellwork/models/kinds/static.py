@@ -1,7 +1,7 @@
 """A static map: each row's outputs depend on that row's inputs alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -62,6 +62,14 @@ class StaticMap(Model):
     @property
     def basis(self) -> MapBasis:
         return map_basis_of(self.design)
+
+    def placed(self, rows: Rows) -> Self:
+        """A blank map, with its units placed to suit the inputs in `rows` if its basis can."""
+        samples, outside = self.samples(rows, learn=False)
+        if outside.all():
+            return self
+        preset = self.basis.placed(self.design, self.size, self.preset, samples["x"][~outside])
+        return replace(self, preset=preset)
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | {"basis": self.basis.name, "size": self.size}

@@ -1,0 +1,5 @@
+"""Fitting Gaussians at uneven centres."""
+
+from ..fixed_units import FixedUnitsMethod
+
+plan = FixedUnitsMethod().plan
