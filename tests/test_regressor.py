@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import KFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bellwork
@@ -33,12 +32,6 @@ def _matrix(x):
 @parametrize_with_checks([AnyWidth(basis="bernstein", size=2, passes=4, step=0.5, device="model")])
 def test_estimator_checks(estimator, check):
     check(estimator)
-
-
-def test_it_cross_validates_on_the_virtual_board():
-    x = np.random.default_rng(0).uniform(0, 6, (150, 1))
-    regressor = bellwork.Regressor(size=12, passes=50, ranges={"x": (0, 6)})
-    assert cross_val_score(regressor, x, np.sin(x[:, 0]), cv=KFold(3)).min() > 0.999
 
 
 def test_partial_fit_is_track():

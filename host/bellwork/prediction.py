@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import cast
 
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Reals
 
 from .driver import Device
-from .models import Data, Model, Rows
+from .models import Data, Model, Rows, load_model
 from .models.rows import checked, concatenated, joined, part, pieces, row_count, select
 from .saturation import Saturation
 
@@ -16,7 +17,7 @@ WARMUP = 50
 
 
 def predict(
-    model: Model,
+    model: Model | str | Path,
     data: Data,
     *,
     order: int = 0,
@@ -29,6 +30,7 @@ def predict(
     or in that order. The result has a row for each row, and a column for each of several outputs.
     Rows outside the model's range raise a `SaturationWarning`.
     """
+    model = model if isinstance(model, Model) else load_model(model)
     always, at_first = columns_read(model, warmup)
     columns = select([*always, *at_first], data)
     rows = checked({name: columns[name] for name in always})

@@ -35,15 +35,14 @@ def choose_design(
         if objection := _objection(chosen, inputs, outputs, basis, size):
             raise InputError(f"the design {objection}")
         return chosen
-    wanted = _suitable(map_basis(basis or "gaussian"), inputs, outputs, size)
-    if device in SIMULATED:
-        return wanted
     if isinstance(device, Device):
         return choose_design(inputs, outputs, basis=basis, size=size, design=device.design)
-    with open_device(device) as board:
-        held = board.design
-    # Opening the board with a design that it does not hold says what to build.
-    return wanted if _objection(held, inputs, outputs, basis, size) else held
+    if device not in SIMULATED:
+        with open_device(device) as board:
+            if not _objection(board.design, inputs, outputs, basis, size):
+                return board.design
+    # A board is then opened with a design that it does not hold, which says what to build.
+    return _suitable(map_basis(basis or "gaussian"), inputs, outputs, size)
 
 
 def _suitable(basis: MapBasis, inputs: int, outputs: int, size: int | None) -> Design:

@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
@@ -35,18 +35,15 @@ class Stop:
             signal.signal(number, handler)
 
     def watch(self, items: Iterable[T]) -> Iterator[T]:
-        items = iter(items)
-        while True:
-            try:
+        with suppress(KeyboardInterrupt):
+            self._waiting = True
+            for item in () if self.requested else items:
+                self._waiting = False
+                yield item
                 self._waiting = True
                 if self.requested:
-                    return
-                item = next(items)
-            except (StopIteration, KeyboardInterrupt):
-                return
-            finally:
-                self._waiting = False
-            yield item
+                    break
+            self._waiting = False
 
     def _handle(self, *_: object) -> None:
         urgent, self.requested = self.requested or self._waiting, True

@@ -7,7 +7,7 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 
 from ..driver import Device
-from ..models import Data, Model, Range, as_rows
+from ..models import Data, Model, Range, as_rows, load_model
 from ..models.rows import checked, concatenated, joined, pieces, select
 from .session import Tracked, open_session
 from .start import start_for
@@ -17,7 +17,7 @@ def track(
     x: Data,
     y: Data | None = None,
     *,
-    start: Model | None = None,
+    start: Model | str | Path | None = None,
     basis: str | None = None,
     size: int | None = None,
     step: float | None = None,
@@ -33,6 +33,7 @@ def track(
     if start is not None:
         if (basis, size, ranges, design) != (None,) * 4:
             raise InputError("start fixes the basis, the size, the ranges and the design")
+        start = start if isinstance(start, Model) else load_model(start)
         rows = checked(select(start.learns_from, *([x] if y is None else [x, y])))
     elif y is None:
         raise InputError("give the targets y, or a model to start from")
