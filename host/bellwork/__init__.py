@@ -15,6 +15,8 @@ _HOMES = {
     "ToolError": "bellwork_hdl.errors",
     "blank_map": ".tracking",
     "build": ".bitstreams",
+    "check_papers": ".papers",
+    "diffuse": ".solving",
     "export": ".exporting",
     "fit": ".fitting",
     "load_model": ".models",
@@ -23,6 +25,7 @@ _HOMES = {
     "predict": ".prediction",
     "program": ".bitstreams",
     "read_table": ".tables",
+    "solve": ".solving",
     "study": ".wordlength",
     "track": ".tracking",
 }

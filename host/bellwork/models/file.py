@@ -39,9 +39,7 @@ class _File(_Heading, forbid_unknown_fields=True):
 
 
 def save_model(model: Model, path: str | Path) -> None:
-    weights = model.preset.weights
-    if weights is None:
-        weights = np.zeros_like(model.design.weight_addresses)
+    weights = model.design.weights_in(model.preset)
     file = _File(
         "bellwork model",
         VERSION,

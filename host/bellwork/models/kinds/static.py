@@ -24,11 +24,15 @@ _FLOAT_FEATURES = 1 << 22
 
 @dataclass(frozen=True, eq=False)
 class StaticMap(Model):
-    """size: how much of the design is in use, as `--size` counts it."""
+    """size: how much of the design is in use, as `--size` counts it.
+
+    solved_on_host: how, if its weights or those it started from were not learned on a device.
+    """
 
     kind = "static"
 
     size: int
+    solved_on_host: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,7 +76,8 @@ class StaticMap(Model):
         return replace(self, preset=preset)
 
     def facts(self) -> dict[str, Any]:
-        return super().facts() | {"basis": self.basis.name, "size": self.size}
+        origin = {"solved_on_host": self.solved_on_host} if self.solved_on_host else {}
+        return super().facts() | {"basis": self.basis.name, "size": self.size} | origin
 
     def samples(self, rows: Rows, *, learn: bool) -> tuple[Records, Flags]:
         """A sample for each row, and the rows outside the range.

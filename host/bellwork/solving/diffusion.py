@@ -1,0 +1,58 @@
+"""An even grid of Gaussians as a solution of the heat equation (Baldi, 12 and 13)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bellwork_hdl.bases.gaussian import Gaussian
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fixed import Reals
+from bellwork_sim.reference.baldi import grid_values, undiffused
+
+from ..models import Model
+from ..models.kinds.static import StaticMap
+from .problem import holds, with_weights
+
+
+def grid_of(model: Model) -> Gaussian:
+    if not (isinstance(model, StaticMap) and isinstance(model.design.basis, Gaussian)):
+        raise InputError("diffusion needs a map on an even grid of Gaussians (--basis gaussian)")
+    return model.design.basis
+
+
+def weights_behind(
+    grid: Gaussian, values: Reals, *, times: Sequence[float] = (), tikhonov: float = 0.0
+) -> Reals:
+    """The weights, in the design's order, that give `values[output, *centre]`."""
+    margin = grid.window // 2
+    weights = [undiffused(v, grid.sigma, margin, times=times, tikhonov=tikhonov) for v in values]
+    # The margin before the range is one centre shorter than that after it.
+    return np.array(weights)[:, *[slice(1, None)] * grid.inputs]
+
+
+def diffuse(model: Model, widths: ArrayLike) -> StaticMap:
+    """The map, smoothed on the host by letting it diffuse.
+
+    widths: the standard deviation √(2t) of the blur in each input's units, or one for them all.
+
+    Straight lines and planes stay as they are, and so do a curve's values at its two ends.
+    """
+    grid = grid_of(model)
+    assert isinstance(model, StaticMap)
+    blur = np.ravel(np.asarray(widths, float))
+    if len(blur) not in (1, grid.inputs):
+        raise InputError(f"give one width, or one for each of the {grid.inputs} inputs")
+    if not (np.isfinite(blur) & (blur >= 0)).all():
+        raise InputError("a width must be zero or more")
+    spans = np.array([column.scale.high - column.scale.low for column in model.inputs])
+    steps = np.minimum(blur, 100 * spans) / spans * (model.size - 1)
+
+    first = grid.window // 2 - 1
+    in_range = (slice(first, first + model.size),) * grid.inputs
+    before = model.design.formats.weight.decode(model.design.weights_in(model.preset))
+    values = np.array([grid_values(weights, grid.sigma)[in_range] for weights in before])
+    after = weights_behind(grid, values, times=(steps**2 / 2).tolist())
+    if not holds(model, after):
+        raise InputError("the weights would pass what the design holds; give a larger width")
+    return with_weights(model, after, "forward diffusion")
