@@ -9,7 +9,7 @@ from typing import Any
 
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, require_between
-from bellwork_hdl.export import AxiCore, Meaning, Pinout, PlainCore, Units, documents
+from bellwork_hdl.export import AxiCore, Meaning, Pinout, PlainCore, Units, check_name, documents
 from bellwork_hdl.families import FAMILIES
 from bellwork_hdl.fixed import Format
 from bellwork_hdl.formats import MAX_STEP
@@ -48,6 +48,7 @@ def export(
     if name is None:
         stem = Path(design).stem if isinstance(design, str | Path) else "core"
         name = re.sub(r"[^A-Za-z0-9]+", "_", f"bellwork_{stem}")[:64].rstrip("_")
+    check_name(name)
     component = drop_in(design, **options)
     texts = {folder / f"{name}{end}": text for end, text in documents(component, name).items()}
     folder.mkdir(parents=True, exist_ok=True)

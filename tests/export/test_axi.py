@@ -1,5 +1,6 @@
 """The exported file under cocotbext-axi, driven from nothing but what the command reports."""
 
+import json
 import random
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 from cocotbext import axi
 
+from bellwork.cli import main
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import WEIGHT_BASE
 from bellwork_sim.benches.script import stimuli
@@ -125,8 +127,10 @@ async def snapshots_leave_the_stream_alone(dut):
     await core.expect(core.samples)
 
 
-def test_the_exported_file_speaks_axi(simulator, make_model, export):
-    model, path = make_model()
-    facts = export(path)
+def test_the_exported_file_speaks_axi(simulator, curve, tmp_path, capsys):
+    model = curve()
+    model.save(tmp_path / "curve.json")
+    assert main(["export", f"{tmp_path}/curve.json", "-o", str(tmp_path), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
     text = Path(facts["verilog"]).read_text()
     simulate(simulator, text, "export.test_axi", (facts, model.preset), top=facts["top"])

@@ -41,7 +41,8 @@ class Backlog(wiring.Component):
         m = Module()
         m.submodules.buffer = buffer = self._buffer
         write = buffer.write
-        pushed, word = Signal(), Signal.like(self.input, reset_less=True)
+        pushed = Signal()
+        word = Signal.like(self.input, reset_less=True)
         level = Signal(range(buffer.depth + 1))
         popped = Signal(buffer.LATENCY)
         m.d.sync += [

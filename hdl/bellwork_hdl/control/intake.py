@@ -65,7 +65,8 @@ class Intake(wiring.Component):
         turn = self._before_turn(m, phase, 0)
         m.d.sync += phase.eq(Mux(turn, 0, phase + 1))
 
-        room, claimed = Signal(), Signal()
+        room = Signal()
+        claimed = Signal()
         admitting = Signal()
         m.d.sync += admitting.eq(gate.open & room & self._before_turn(m, phase, 1))
 
@@ -75,7 +76,8 @@ class Intake(wiring.Component):
             m.d.sync += claimed.eq(arriving)
         else:
             m.submodules.backlog = backlog
-            diverted, popping = Signal(), Signal()
+            diverted = Signal()
+            popping = Signal()
             direct = self.i.valid & admitting & ~diverted
             m.d.comb += [
                 self.i.ready.eq(Mux(diverted, backlog.space, admitting)),

@@ -22,7 +22,9 @@ WEIGHT_CLOCKS = PORT_LATENCY + 1
 
 def _sweep(m: Module, control: wiring.PureInterface, span: int, tail: int) -> tuple[Signal, Signal]:
     """Each address in turn, and whether it is meant. `done` comes `tail` clocks after the last."""
-    address, active, finished = Signal(range(span)), Signal(), Signal()
+    address = Signal(range(span))
+    active = Signal()
+    finished = Signal()
     last = active & (address == span - 1)
     m.d.sync += [
         active.eq(control.run & ~finished & ~last),

@@ -2,8 +2,8 @@
 
 from .axi import AxiCore
 from .conversion import Units
-from .documents import documents
+from .documents import check_name, documents
 from .plain import PlainCore
 from .ports import Meaning, Pinout
 
-__all__ = ["AxiCore", "Meaning", "Pinout", "PlainCore", "Units", "documents"]
+__all__ = ["AxiCore", "Meaning", "Pinout", "PlainCore", "Units", "check_name", "documents"]

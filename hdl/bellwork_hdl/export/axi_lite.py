@@ -58,7 +58,8 @@ class AxiLiteBridge(wiring.Component):
         axi, request, response = self.axi, self.bus.request, self.bus.response
 
         # AXI holds each payload until it is accepted, so these registers need no enable.
-        writing, refused = Signal(), Signal()
+        writing = Signal()
+        refused = Signal()
         payload = Signal.like(request.payload, reset_less=True)
         word = Mux(writing, axi.awaddr, axi.araddr)[exact_log2(WORD_BYTES) :]
         offset, region = word[: self._offset_width], word[self._offset_width :]

@@ -1,7 +1,7 @@
 """From the codes of an ADC to those of a core, and from a core's to a DAC's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
@@ -51,7 +51,11 @@ class Conversion:
         return cls(round(Fraction(units.per_code) * scale), round(offset), shift, to)
 
     def __call__(self, code: int) -> int:
-        return min(max(self.gain * code + self.offset >> self.shift, self.to.min), self.to.max)
+        return min(max(self.exact(code), self.to.min), self.to.max)
+
+    def exact(self, code: int) -> int:
+        """Before saturation."""
+        return self.gain * code + self.offset >> self.shift
 
     def build(self, pipe: Pipeline, code: Timed) -> tuple[Timed, Timed]:
         """The new code, from adders alone, and whether it was clipped."""
@@ -62,7 +66,7 @@ class Conversion:
         constant = self.offset + sum(1 << at for at, minus in digits if minus)
         exact = total(pipe, [*terms, Timed.steady(constant, self.shift)], "converted").floor(0)
         if self.to.signed:
-            return saturate(pipe, exact, self.to, "converted")
+            return saturate(pipe, exact, replace(self.to, fraction=0), "converted")
 
         def outside(code: Value) -> Value:
             return (code >> self.to.width).any()

@@ -18,13 +18,17 @@ _UNSAFE = re.compile(r"[^A-Za-z0-9 _.,:;()\[\]%+=-]")
 """Any other character could end a comment, a string or a table's cell somewhere."""
 
 
-def documents(top: AxiCore | PlainCore, name: str) -> dict[str, str]:
-    """The text of each file, by suffix. `name` is the module's, and begins every name in C."""
+def check_name(name: str) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name):
         raise InputError(
             f"the name {name!r} will not do for Verilog and C: it must start with a letter, and "
             "have at most 64 letters, digits and underscores"
         )
+
+
+def documents(top: AxiCore | PlainCore, name: str) -> dict[str, str]:
+    """The text of each file, by suffix. `name` is the module's, and begins every name in C."""
+    check_name(name)
     core = top.core
     facts: dict[str, Any] = {
         "name": name,

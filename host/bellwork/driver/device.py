@@ -11,7 +11,7 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Codes, Format
-from bellwork_hdl.registers import WORD, Access, Preset, Register
+from bellwork_hdl.registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset, Register
 
 Progress = Callable[[int], object]
 """Called with the number of samples taken since the last call."""
@@ -74,7 +74,7 @@ class Device(ABC):
     def set(self, name: str, codes: ArrayLike) -> None:
         """Write a register: a code for each of its words, or one code for them all."""
         register = self._register(name)
-        if register.access is Access.CONSTANT:
+        if register.access in (Access.CONSTANT, Access.STATUS):
             raise InputError(f"the register {name} is read-only")
         words = _checked(name, np.ravel(codes), register.format)
         if len(words) not in (1, register.count):
@@ -92,8 +92,21 @@ class Device(ABC):
         return dict(zip(names, words.tolist(), strict=True))
 
     def read_weights(self) -> Codes:
-        """The weights, shaped as `design.weight_addresses`. Pending updates need a `flush`."""
-        addresses = self.design.weight_addresses
+        """The weights, shaped as `design.weight_addresses`. Pending updates need a `flush`.
+
+        They are one consistent set even while a board's own samples flow, if it has snapshots.
+        """
+        if self.design.snapshots:
+            return self.snapshot()[1]
+        return self._read_weights(WEIGHT_BASE)
+
+    def snapshot(self) -> tuple[int, Codes]:
+        """What the counter `samples` was at one moment, and the weights at that moment."""
+        self.set("snapshot", 1)
+        return int(self.get("snapshot_samples")[0]), self._read_weights(SNAPSHOT_BASE)
+
+    def _read_weights(self, base: int) -> Codes:
+        addresses = self.design.weight_addresses - WEIGHT_BASE + base
         words = self._read(addresses.ravel())
         return self.design.formats.weight.from_bits(words).reshape(addresses.shape)
 
