@@ -87,7 +87,8 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
                 lambda x, in_use, degree=degree: Mux(in_use >= degree, x, 0),
                 pipe.at(position, max(position.time, polynomials[0].time - 1)),
                 in_use,
-                cost=2 * Delay.LUT,
+                # Left without a register, the gate joins the multiplier's own multiplexer.
+                cost=0 if pipe.frugal else 2 * Delay.LUT,
                 name="x",
             )
             polynomials = _raise_degree(pipe, polynomials, x, working)
@@ -95,9 +96,12 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
                 polynomials = _or_difference(pipe, polynomials, order, in_use, working)
 
         feature = design.formats.feature
-        features = each(pipe, lambda b: rounded(pipe, b, feature.fraction), polynomials)
-        features = [b.narrowed(feature) for b in features]
-        features = pipe.align([pipe.registered(b) for b in features])
+        features = each(
+            pipe, lambda b: rounded(pipe, b, feature.fraction).narrowed(feature), polynomials
+        )
+        features = [pipe.registered(b) for b in features]
+        if lags:
+            features = pipe.align(features)
         past = zip(*(earlier(pipe, b, lags) for b in features), strict=True)
         energy, *overlaps = (
             x.narrowed(overlap)

@@ -37,9 +37,12 @@ def update(
     """
     formats = design.formats
     *outer, inner = features.factors
+
     # Scaling φ and not e keeps that multiplier out of the loop.
-    direction = each(pipe, pipe.multiply, [mu.mantissa] * len(inner), inner)
-    direction = [replace(x.narrowed(formats.direction), name="direction") for x in direction]
+    def scaled(gain: Timed, feature: Timed) -> Timed:
+        return replace(pipe.multiply(gain, feature).narrowed(formats.direction), name="direction")
+
+    direction = each(pipe, scaled, [mu.mantissa] * len(inner), inner)
     start = landing - plan.update_latency
     newest = max(x.time for x in [*errors, *direction, mu.gear])
     if (short := newest + 1 - start - plan.lookahead * plan.interval) > 0:

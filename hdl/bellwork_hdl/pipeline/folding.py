@@ -25,6 +25,14 @@ def fold(pipe: Pipeline, values: Sequence[Timed | None], time: int = 0) -> Timed
     present = {beat: pipe.registered(x) for beat, x in present.items()}
     time = max(time, *(x.time - beat for beat, x in present.items()))
 
+    if pipe.frugal and len(present) == len(values):
+        # Values that were a burst before need not be held one by one.
+        origins = [pipe.origin(x) for x in present.values()]
+        source, start = origins[0]
+        if all(v is source and t == start + beat for beat, (v, t) in enumerate(origins)):
+            again = Timed(source, first.fraction, start, beats=len(values), name=first.name)
+            return pipe.at(again, time)
+
     sources: dict[int, tuple[Value, list[int]]] = {}
     for beat, x in present.items():
         value = pipe.at(x, time + beat).value

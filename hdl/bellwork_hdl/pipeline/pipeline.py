@@ -10,8 +10,10 @@ from operator import or_
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 
 from ..parts import Multiplier, Parts
+from .ring import through_ring
 from .timed import Delay, Timed
 
+_LONGEST_WAIT_IN_REGISTERS = 2
 _LONGEST_WINDOW_BY_OR = 4
 """A longer run of clocks is cheaper to open and close than to list."""
 
@@ -70,11 +72,15 @@ class Pipeline:
         self.interval = interval
         self.multipliers: list[SharedMultiplier] = []
         self._enclosed = pipelining != "standard"
+        self.frugal = pipelining == "shallow"
+        """Whether flip-flops are scarce, so that bursts wait in memory."""
         self._operand_width = operand_width
         self._valid = [enter]
         self._windows: dict[tuple[int, ...], Value] = {}
         # Values are not hashable. Each entry keeps its source alive, so that its id is not reused.
         self._registers: dict[tuple[int, int, bool], tuple[Value, Signal]] = {}
+        self._rings: dict[tuple[int, int, int], tuple[Value, Signal]] = {}
+        self._held: dict[int, tuple[Value, int]] = {}
 
     @property
     def length(self) -> int:
@@ -108,6 +114,11 @@ class Pipeline:
         """`x`, delayed to `time`, and held for `span` clocks unless it is a burst."""
         assert time >= x.ready(span), f"{x.name} is not ready at {time}"
         if x.beats > 1:
+            if self.frugal and time - x.time > _LONGEST_WAIT_IN_REGISTERS:
+                key = id(x.value), x.time, time
+                if key not in self._rings:
+                    self._rings[key] = x.value, through_ring(self.m, x, time)
+                return replace(x, value=self._rings[key][1], time=time, delay=0)
             while x.time < time:
                 x = self._register(x, x.time)
             return x
@@ -116,6 +127,13 @@ class Pipeline:
             last = x.time if x.delay else int(min(x.time + x.life, time)) - 1
             x = self._register(x, last)
         return replace(x, time=time, life=x.time + x.life - time)
+
+    def origin(self, x: Timed) -> tuple[Value, int]:
+        """Where and when `x` was, before any register held it."""
+        value, time = x.value, x.time
+        while id(value) in self._held:
+            value, time = self._held[id(value)]
+        return value, time
 
     def registered(self, x: Timed) -> Timed:
         return self.at(x, x.time + 1) if x.delay else x
@@ -227,6 +245,8 @@ class Pipeline:
         if key not in self._registers:
             register = Signal(x.value.shape(), name=f"{x.name}_{time + 1}", reset_less=True)
             self._registers[key] = x.value, register
+            if holds:
+                self._held[id(register)] = x.value, time
             self.m.d.sync += register.eq(
                 Mux(self.valid(time), x.value, register) if holds else x.value
             )
