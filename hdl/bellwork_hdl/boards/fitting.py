@@ -23,6 +23,9 @@ _SURVIVING_FLIP_FLOPS = 0.75
 _MOST_WORDS_IN_LOGIC = 256
 _LUTS_A_MULTIPLIER = 100
 """Roughly what it costs to feed one."""
+_CLOSE = 1.25
+_CLOSE_TRIES = 3
+"""Size before synthesis is only a guide, so after a close miss the next smallest are tried too."""
 
 
 class Shortage(NamedTuple):
@@ -59,13 +62,13 @@ class Fitter:
 
     def _fold(self, design: Design, preset: Preset | None) -> Contents | Shortage:
         link = self._target.link_options(design)
-        shortages, bulks = [], {}
+        short_of_multipliers, shortages, bulks = [], [], {}
         # After a failure, only a folding that is clearly smaller is worth synthesising.
         worth_trying = math.inf
         for candidate in foldings(design):
             multipliers = schedule(candidate).multipliers
             if shortage := self._shortage(Resources(0, 0, multipliers, 0)):
-                shortages.append(shortage)
+                short_of_multipliers.append(shortage)
                 continue
             contents = Contents(candidate, preset, link)
             least = self._least(contents)
@@ -73,10 +76,15 @@ class Fitter:
             if bulk <= worth_trying:
                 if not (shortage := self._shortage(least) or self._synthesise(contents)):
                     return contents
-                worth_trying = bulk / min(shortage.ratio, 1.25)
-        if not bulks:
-            return min(shortages, key=lambda shortage: shortage.ratio)
-        return self._trim_link(Contents(min(bulks, key=bulks.__getitem__), preset, link))
+                worth_trying = bulk / min(shortage.ratio, _CLOSE)
+        for candidate in sorted(bulks, key=bulks.__getitem__)[:_CLOSE_TRIES]:
+            outcome = self._trim_link(Contents(candidate, preset, link))
+            if isinstance(outcome, Contents):
+                return outcome
+            shortages.append(outcome)
+            if outcome.ratio > _CLOSE:
+                break
+        return min(shortages or short_of_multipliers, key=lambda each: each.ratio)
 
     def _trim_link(self, contents: Contents) -> Contents | Shortage:
         """The self-test goes first, and then the record buffer."""
