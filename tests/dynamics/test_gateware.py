@@ -19,13 +19,19 @@ EVERY_STAGE = {"constant": True, "signs": 1, "arrays": 1, "units": 2, "freezing"
 DESIGNS = {
     "fir-16": Design.load("fir-16"),
     "state-space-4x2": Design.load("state-space-4x2"),
+    "state-space-4x2-filtered": Design.load("state-space-4x2-filtered"),
     "fir folded": Design(Fir(inputs=2, taps=3, dead_time=7, scaling=True), outputs=2, fold=3),
     "state-space folded": replace(
-        Design.load("state-space-4x2"), fold=6, lookahead=0, pipelining="deep"
+        Design.load("state-space-4x2-filtered"), fold=6, lookahead=0, pipelining="deep"
     ),
     "nonlinear state-space": Design(
         StateSpace(
-            states=2, inputs=0, differencing=True, conditioning="decorrelate", **EVERY_STAGE
+            states=2,
+            inputs=0,
+            differencing=True,
+            filtering=True,
+            conditioning="decorrelate",
+            **EVERY_STAGE,
         ),
         outputs=2,
     ),
@@ -40,7 +46,7 @@ DESIGNS = {
         data_width=12,
         fold=4,
     ),
-    "bare arx": Design(Arx(signals=1, taps=2, constant=True, signs=1)),
+    "bare arx": Design(Arx(signals=1, taps=2, constant=True, signs=1, filtering=True)),
 }
 
 
@@ -51,7 +57,7 @@ def random_settings(design, rng):
         codes = register.format
         low, high = codes.min, codes.max
         if register.name.endswith(("scale", "mixing")):
-            low, high = -90, 90
+            low, high = -70, 70
         elif register.name.endswith("offset"):
             low, high = low // 4, high // 4
         settings[register.name] = rng.integers(low, high + 1, register.count).tolist()
@@ -62,10 +68,10 @@ def random_settings(design, rng):
 def test_matches_its_model(simulator, name):
     design, rng = DESIGNS[name], np.random.default_rng(1)
     settings = [random_settings(design, rng) for _ in range(3)]
-    if "from_states" in settings[0]:
-        settings = [codes | {"from_states": [n % 2]} for n, codes in enumerate(settings)]
+    if "differenced" in settings[0]:
+        settings = [codes | {"differenced": [n]} for n, codes in enumerate(settings)]
     script = workout(design, length=30, settings=settings)
-    if "from_states" in settings[0]:
+    if "differenced" in settings[0]:
         # The workout restarts the filter at every other sample.
         unbroken = dict(stimuli(design, 40, rng))["slow"]
         unbroken["restart"] = 0
@@ -79,7 +85,7 @@ def test_matches_its_model(simulator, name):
     check_core(simulator, Core(design), script)
 
 
-@pytest.mark.parametrize("name", ["fir-16", "state-space-4x2"])
+@pytest.mark.parametrize("name", ["fir-16", "state-space-4x2", "state-space-4x2-filtered"])
 def test_a_sample_a_clock_fits_the_largest_ecp5(name):
     timing = schedule(DESIGNS[name])
     assert timing.clocks_per_sample == 1

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux
 
-from ..errors import require_between
+from ..errors import InputError, require_between
 from ..fields import FLAG, Field
 from ..pipeline import Delay, Pipeline, Timed
 from ..registers import Register
@@ -55,11 +55,13 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
         require_between("signals", self.signals, 1, MAX_SIGNALS)
         require_between("taps", self.taps, 1, MAX_TERMS)
         check_dead_time(self.dead_time)
+        if self.late_targets and self.filtering:
+            raise InputError("late_targets and filtering cannot be combined")
         super().check(design)
 
     def fields(self, design: "Design") -> Sequence[Field]:
         doc = "1 if the sample repeats an earlier one, now that its target is known"
-        return [Field("late", FLAG, doc)] * self.late_targets
+        return [*super().fields(design), *[Field("late", FLAG, doc)] * self.late_targets]
 
     def registers(self, design: "Design") -> Sequence[Register]:
         return [*dead_time_registers(self.dead_time, self.signals), *super().registers(design)]

@@ -1,11 +1,24 @@
 """The run-time map from raw codes to features that gradient descent can work with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..fixed import Format
-from ..pipeline import Pipeline, Timed, dots, each, saturate, subtract, unfold
+from ..pipeline import (
+    Delay,
+    Pipeline,
+    Timed,
+    any_of,
+    dots,
+    each,
+    rounded,
+    saturate,
+    subtract,
+    unfold,
+)
 from ..registers import Access, Register
+from .basis import Sample
 
 if TYPE_CHECKING:
     from ..design import Design
@@ -34,25 +47,28 @@ def centred(pipe: Pipeline, values: Sequence[Timed], offsets: Sequence[Timed]) -
 
 
 def limited(
-    pipe: Pipeline, design: "Design", values: Sequence[Timed]
+    pipe: Pipeline, design: "Design", function: Callable[..., Timed], *columns: Sequence[Timed]
 ) -> tuple[list[Timed], list[Timed]]:
-    """`values` as data, and for each whether it was clipped."""
-    pairs = [saturate(pipe, x, design.formats.data, "feature") for x in values]
-    return [x for x, _ in pairs], [clipped for _, clipped in pairs]
-
-
-def scaled(
-    pipe: Pipeline, design: "Design", values: Sequence[Timed], gains: Sequence[Timed]
-) -> tuple[list[Timed], list[Timed]]:
-    """Each of `values` times its gain, as data, and for each whether it was clipped."""
+    """Like `each`, with the results rounded to data. Also gives whether each was clipped."""
+    data = design.formats.data
     flags: list[Timed] = []
 
-    def scale(x: Timed, gain: Timed) -> Timed:
-        result, clipped = saturate(pipe, pipe.multiply(x, gain), design.formats.data, "scaled")
+    def limit(*operands: Timed) -> Timed:
+        wide = rounded(pipe, function(*operands), data.fraction)
+        result, clipped = saturate(pipe, wide, data, "conditioned")
         flags.extend(unfold(pipe, clipped))
         return result
 
-    return each(pipe, scale, values, gains), flags
+    return each(pipe, limit, *columns), flags
+
+
+def with_features(
+    pipe: Pipeline, sample: Sample, x: Sequence[Timed], clipped: Sequence[Timed]
+) -> Sample:
+    """The sample with a new `x`. If that was clipped, its equation is false and is not learned."""
+    outside = any_of(pipe, [sample.out_of_range, *clipped], "out_of_range")
+    learn = pipe.logic(lambda a, b: a & ~b, sample.learn, outside, cost=Delay.LUT, name="learn")
+    return replace(sample, x=x, learn=learn, out_of_range=outside)
 
 
 def decorrelated(

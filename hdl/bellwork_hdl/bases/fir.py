@@ -1,7 +1,6 @@
 """Tapped delay lines, whose inner products are sliding sums: one multiplier an input a lag."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux
@@ -9,11 +8,11 @@ from amaranth.utils import ceil_log2
 
 from ..errors import require_between
 from ..fixed import Format
-from ..pipeline import Delay, Pipeline, any_of, dots, gated
+from ..pipeline import Delay, Pipeline, dots, gated
 from ..pipeline.filters import sliding_sums
 from ..registers import Access, Register
 from .basis import Features, Sample
-from .conditioning import centred, scaled, scaling_registers
+from .conditioning import centred, limited, scaling_registers, with_features
 from .dense import MAX_TERMS, Dense, check_dead_time, dead_time_registers, delay_lines
 
 if TYPE_CHECKING:
@@ -74,9 +73,8 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
         if not self.scaling:
             return sample
         x = centred(pipe, sample.x, sample.settings["offset"])
-        x, clipped = scaled(pipe, design, x, sample.settings["scale"])
-        out_of_range = any_of(pipe, [sample.out_of_range, *clipped], "out_of_range")
-        return replace(sample, x=x, out_of_range=out_of_range)
+        scaled = limited(pipe, design, pipe.multiply, x, sample.settings["scale"])
+        return with_features(pipe, sample, *scaled)
 
     def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
         formats, last = design.formats, self.taps - 1

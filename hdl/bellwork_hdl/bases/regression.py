@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import accumulate
 from math import comb
+from operator import mul
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from ..errors import require_between
+from ..fields import FLAG, Field
 from ..fixed import Format, Reals
 from ..pipeline import (
     Delay,
     Pipeline,
     Timed,
-    any_of,
     dots,
     each,
     earlier,
@@ -24,10 +26,18 @@ from ..pipeline import (
     pick,
     total,
 )
+from ..pipeline.filters import LOW_PASS_SHIFT_WIDTH, low_pass
 from ..registers import Access, Register
 from ..tables import Interpolation
 from .basis import Features, Freedom, Sample
-from .conditioning import centred, decorrelated, gain_format, limited, scaled, scaling_registers
+from .conditioning import (
+    centred,
+    decorrelated,
+    gain_format,
+    limited,
+    scaling_registers,
+    with_features,
+)
 from .dense import MAX_TERMS, Dense
 
 if TYPE_CHECKING:
@@ -45,9 +55,12 @@ class Regression(Dense, frozen=True, kw_only=True):
 
     constant: whether there is a constant term.
     signs: how many terms are the sign of a linear term, as Coulomb friction is.
-    arrays: how many linear terms can have a curve of their own.
+    arrays: how many curves are learned together with the linear part.
     array, units: the kind and the number of terms in one such curve. The Bernstein polynomials,
         of degree `units` + 1, leave out the two at the ends: a straight line stands in for them.
+        A curve's input is a weighted sum of two linear terms, which gives it their products too.
+    filtering: whether one low-pass filter acts on every term and target. Being linear, it leaves
+        the equation true, and it takes out the noise above the plant's own frequencies.
     conditioning: whether T is diagonal ("scale") or lower triangular ("decorrelate").
     freezing: whether single weights can be held at what was written to them.
     """
@@ -57,6 +70,7 @@ class Regression(Dense, frozen=True, kw_only=True):
     arrays: int = 0
     array: Literal["bernstein", "gaussian"] = "bernstein"
     units: int = 4
+    filtering: bool = False
     conditioning: Literal["none", "scale", "decorrelate"] = "none"
     freezing: bool = False
 
@@ -68,9 +82,9 @@ class Regression(Dense, frozen=True, kw_only=True):
         """The sample, with the linear terms as its `x`."""
         raise NotImplementedError
 
-    def filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
-        """Acts on both sides of the equation, once all terms are in `x`."""
-        return sample
+    @property
+    def remembers(self) -> bool:
+        return self.filtering
 
     @property
     def term_count(self) -> int:
@@ -82,6 +96,7 @@ class Regression(Dense, frozen=True, kw_only=True):
             "constant": self.constant,
             "sign terms": self.signs,
             f"{self.array.title()} arrays": self.arrays,
+            "low-pass filter": self.filtering,
             "offset and scale": self.conditioning != "none",
             "decorrelation": self.conditioning == "decorrelate",
             "frozen weights": self.freezing,
@@ -90,11 +105,13 @@ class Regression(Dense, frozen=True, kw_only=True):
 
     def array_terms(self, position: Reals) -> Reals:
         """The units of one array, along a new last axis, at each position in [-1, 1]."""
-        x, k = (position[..., None] + 1) / 2, np.arange(self.units)
+        x = (position + 1) / 2
         if self.array == "gaussian":
-            return LEVEL * np.exp(-((x * self.units - k - 0.5) ** 2) / 2)
-        degree = self.units + 1
-        return [comb(degree, n + 1) for n in k] * x ** (k + 1) * (1 - x) ** (degree - k - 1)
+            distances = x[..., None] * self.units - np.arange(self.units) - 0.5
+            return LEVEL * np.exp(-(distances**2) / 2)
+        rising, falling = (list(accumulate([base] * self.units, mul)) for base in (x, 1 - x))
+        products = enumerate(map(mul, rising, falling[::-1]), start=1)
+        return np.stack([comb(self.units + 1, k) * product for k, product in products], axis=-1)
 
     def array_tables(self, design: "Design") -> list[Interpolation]:
         return _tables(self, design.formats.data)
@@ -105,17 +122,23 @@ class Regression(Dense, frozen=True, kw_only=True):
         require_between("units", self.units, 1, MAX_UNITS)
         require_between("the number of terms", self.term_count, 1, MAX_TERMS)
 
+    def fields(self, design: "Design") -> Sequence[Field]:
+        doc = "1 if the sample does not follow on from the last: the filter starts afresh"
+        return [Field("restart", FLAG, doc)] * self.filtering
+
     def registers(self, design: "Design") -> Sequence[Register]:
         data, terms, setting = design.formats.data, self.term_count, Access.SETTING
         source = Format(max(1, (self.linear_count - 1).bit_length()), 0, signed=False)
         mask = Format(design.outputs, 0, signed=False)
         mixed = terms * (terms - 1) // 2 * (self.conditioning == "decorrelate")
-        frozen = terms * self.freezing
+        frozen, picks = terms * self.freezing, 2 * self.arrays
+        shift = Format(LOW_PASS_SHIFT_WIDTH, 0, signed=False)
         registers = [
             Register("sign_source", setting, source, "each sign's linear term", 0, self.signs),
             Register("sign_offset", setting, data, "where each sign changes", 0, self.signs),
-            Register("array_source", setting, source, "each array's linear term", 0, self.arrays),
-            *scaling_registers(design, self.arrays, "array's input", "array_"),
+            Register("array_source", setting, source, "two linear terms an array", 0, picks),
+            *scaling_registers(design, picks, "of those", "array_"),
+            Register("filter", setting, shift, "log2 of its time constant", 0, int(self.filtering)),
             *scaling_registers(design, terms * (self.conditioning != "none"), "term"),
             Register("mixing", setting, gain_format(design), "T below its diagonal", 0, mixed),
             Register("frozen", setting, mask, "for each term, a bit an output", 0, frozen),
@@ -133,16 +156,15 @@ class Regression(Dense, frozen=True, kw_only=True):
             *self._arrays(pipe, design, sample),
         ]
         if self.conditioning == "none":
-            return self.filtered(pipe, replace(sample, x=terms))
+            return self._filtered(pipe, replace(sample, x=terms))
 
-        sample = self.filtered(pipe, replace(sample, x=centred(pipe, terms, settings["offset"])))
+        sample = self._filtered(pipe, replace(sample, x=centred(pipe, terms, settings["offset"])))
         if "mixing" in settings:
             mixed = decorrelated(pipe, sample.x, settings["scale"], settings["mixing"])
-            features, clipped = limited(pipe, design, mixed)
+            features = limited(pipe, design, lambda x: x, mixed)
         else:
-            features, clipped = scaled(pipe, design, sample.x, settings["scale"])
-        out_of_range = any_of(pipe, [sample.out_of_range, *clipped], "out_of_range")
-        return replace(sample, x=features, out_of_range=out_of_range)
+            features = limited(pipe, design, pipe.multiply, sample.x, settings["scale"])
+        return with_features(pipe, sample, *features)
 
     def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
         formats = design.formats
@@ -175,6 +197,16 @@ class Regression(Dense, frozen=True, kw_only=True):
         [energy] = overlaps_with([features])
         return Features([features], (), (), energy, [freedom(n) for n in range(design.outputs)])
 
+    def _filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
+        if not self.filtering:
+            return sample
+        [shift], [restart] = sample.settings["filter"], sample.fields["restart"]
+
+        def smooth(values: Sequence[Timed]) -> list[Timed]:
+            return each(pipe, lambda x: low_pass(pipe, x, shift, restart, sample.real), values)
+
+        return replace(sample, x=smooth(sample.x), target=smooth(sample.target))
+
     def _signs(self, pipe: Pipeline, sample: Sample, level: Timed) -> list[Timed]:
         def sign(x: Value) -> Value:
             return Mux(x < 0, -level.value, Mux(x.any(), level.value, 0))
@@ -185,9 +217,12 @@ class Regression(Dense, frozen=True, kw_only=True):
         ]
 
     def _arrays(self, pipe: Pipeline, design: "Design", sample: Sample) -> list[Timed]:
+        def weighted(a: Timed, a_gain: Timed, b: Timed, b_gain: Timed) -> Timed:
+            return total(pipe, [pipe.multiply(a, a_gain), pipe.multiply(b, b_gain)])
+
         # Past the ends of its range an array keeps its last value, which is no fault.
-        gains = sample.settings.get("array_scale", ())
-        inputs, _ = scaled(pipe, design, _chosen(pipe, sample, "array"), gains)
+        x, gains = _chosen(pipe, sample, "array"), sample.settings.get("array_scale", ())
+        inputs, _ = limited(pipe, design, weighted, x[::2], gains[::2], x[1::2], gains[1::2])
         positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1])) for x in inputs]
         by_unit = [
             each(pipe, partial(interpolate, pipe, table, name="unit"), positions)
@@ -213,5 +248,7 @@ def _chosen(pipe: Pipeline, sample: Sample, kind: str) -> list[Timed]:
 
 @cache
 def _tables(basis: Regression, data: Format) -> list[Interpolation]:
-    units = basis.array_terms(data.decode(np.arange(data.min, data.max + 1)))
-    return [Interpolation.of(lambda _, unit=unit: unit, len(unit), data) for unit in units.T]
+    def unit(index: int, codes: Reals) -> Reals:
+        return basis.array_terms(data.decode(codes + data.min))[:, index]
+
+    return [Interpolation.of(partial(unit, n), 1 << data.width, data) for n in range(basis.units)]

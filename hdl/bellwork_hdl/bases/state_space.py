@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux
 
 from ..errors import InputError, require_between
-from ..fields import FLAG, Field
 from ..fixed import Format
-from ..pipeline import Delay, Pipeline, Timed, any_of, each, earlier, subtract, total
-from ..pipeline.filters import LOW_PASS_SHIFT_WIDTH, low_pass
+from ..pipeline import Delay, Pipeline, Timed, any_of, earlier, subtract, total
 from ..registers import Access, Register
 from .basis import Sample
-from .conditioning import UNIT_GAIN, gain_format, scaled
+from .conditioning import UNIT_GAIN, gain_format, limited
 from .regression import Regression
 
 if TYPE_CHECKING:
@@ -27,13 +26,13 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
     """A sample's `x` holds the states and then the inputs.
 
     differencing: whether the core can work from the states alone. While the register
-        `from_states` is set, the target is ignored and the trapezoidal rule takes its place:
+        `differenced` is not zero, that many of `x` are the states and the rest are inputs. The
+        target is then ignored, and the trapezoidal rule takes its place:
 
             rate_scale (x[t] - x[t-1]) = w·[(x[t] + x[t-1]) / 2; u[t-1]]
 
         For a linear plant whose inputs are held, that is exact, with tanh(AT/2) in place of AT/2.
-        In either mode one low-pass filter then acts on every term and target. Being linear, it
-        leaves the equation true and takes out most of the noise that a difference brings.
+        It needs `filtering`, against the noise that a difference brings.
     """
 
     states: int = 4
@@ -49,44 +48,39 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
         return self.input_count
 
     @property
-    def remembers(self) -> bool:
-        return self.differencing
-
-    @property
     def stages(self) -> list[str]:
-        return ["differences", "low-pass filter"] * self.differencing + super().stages
+        return ["differences"] * self.differencing + super().stages
 
     def check(self, design: "Design") -> None:
         require_between("states", self.states, 1, MAX_STATES)
         require_between("inputs", self.inputs, 0, MAX_INPUTS)
         if self.differencing and design.outputs != self.states:
             raise InputError(f"outputs must be {self.states}: each state has one derivative")
+        if self.differencing and not self.filtering:
+            raise InputError("differencing needs filtering")
         super().check(design)
-
-    def fields(self, design: "Design") -> Sequence[Field]:
-        doc = "1 if the sample does not follow on from the last: the filter starts afresh"
-        return [Field("restart", FLAG, doc)] * self.differencing
 
     def registers(self, design: "Design") -> Sequence[Register]:
         setting, gain = Access.SETTING, gain_format(design)
-        shift = Format(LOW_PASS_SHIFT_WIDTH, 0, signed=False)
+        count = Format(self.states.bit_length(), 0, signed=False)
         differencing = [
-            Register("from_states", setting, FLAG, "1 to take differences of states as targets"),
-            Register("rate_scale", setting, gain, "multiplies each", UNIT_GAIN, self.states),
-            Register("filter", setting, shift, "log2 of the filter's time constant in samples"),
+            Register("differenced", setting, count, "states whose changes are the targets, or 0"),
+            Register("rate_scale", setting, gain, "multiplies each change", UNIT_GAIN, self.states),
         ]
         return [*differencing * self.differencing, *super().registers(design)]
 
     def linear_terms(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
         if not self.differencing:
             return sample
-        [from_states], real = sample.settings["from_states"], sample.real
+        [count], real = sample.settings["differenced"], sample.real
+        is_state = [
+            pipe.logic(lambda n, place=place: n > place, count, cost=Delay.LUT, name="is_state")
+            for place in range(self.states)
+        ]
+        from_states = is_state[0]
 
-        def by_mode(derived: Timed, given: Timed) -> Timed:
-            operands = from_states, derived, given
-            return pipe.logic(
-                Mux, *operands, cost=Delay.LUT, name=given.name, fraction=given.fraction
-            )
+        def either(condition: Timed, a: Timed, b: Timed) -> Timed:
+            return pipe.logic(Mux, condition, a, b, cost=Delay.LUT, name="x", fraction=a.fraction)
 
         now = [pipe.registered(x) for x in sample.x]
         before = [earlier(pipe, x, 1, when=real)[0] for x in now]
@@ -94,7 +88,8 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
         doubled = [total(pipe, pair, "midpoint") for pair in pairs]
         midpoints = [x.rewired(x.value.shift_right(1), x.fraction) for x in doubled]
         changes = [subtract(pipe, *pair, "change") for pair in pairs]
-        rates, clipped = scaled(pipe, design, changes, sample.settings["rate_scale"])
+        gains = sample.settings["rate_scale"]
+        rates, clipped = limited(pipe, design, pipe.multiply, changes, gains)
 
         # The first sample after a reset has nothing to follow on from.
         [started] = earlier(pipe, real, 1, when=real)
@@ -114,20 +109,11 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
             cost=Delay.LUT,
             name="out_of_range",
         )
+        held = [*map(either, is_state, midpoints, before), *before[self.states :]]
         return replace(
             sample,
-            x=list(map(by_mode, midpoints + before[self.states :], now)),
-            target=list(map(by_mode, rates, sample.target)),
+            x=list(map(partial(either, from_states), held, now)),
+            target=list(map(partial(either, from_states), rates, sample.target)),
             out_of_range=out_of_range,
             fields={**sample.fields, "restart": [restart]},
         )
-
-    def filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
-        if not self.differencing:
-            return sample
-        [shift], [restart] = sample.settings["filter"], sample.fields["restart"]
-
-        def smooth(values: Sequence[Timed]) -> list[Timed]:
-            return each(pipe, lambda x: low_pass(pipe, x, shift, restart, sample.real), values)
-
-        return replace(sample, x=smooth(sample.x), target=smooth(sample.target))

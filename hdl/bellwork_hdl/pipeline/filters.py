@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from amaranth.hdl import Cat, Mux, Signal, signed
+from amaranth.hdl import Cat, Const, Mux, Signal, signed
 
 from .arithmetic import gated
 from .pipeline import Pipeline, pick
@@ -70,9 +70,11 @@ def sliding_sums(
 
 
 def low_pass(pipe: Pipeline, x: Timed, shift: Timed, clear: Timed, when: Timed) -> Timed:
-    """s += (x - s) / 2**shift, or s = 0 on `clear`. Each beat of a burst has its own s."""
+    """For a signed x, s += (x - s) / 2**shift, or s = 0 on `clear`. Each beat has its own s."""
     x, clear, when = pipe.align([pipe.registered(value) for value in (x, clear, when)])
-    fine = x.floor(x.fraction + LOW_PASS_GUARD_BITS)
+    # Half a code on the way in makes the cut on the way out a rounding.
+    half = Const(1 << LOW_PASS_GUARD_BITS - 1, LOW_PASS_GUARD_BITS)
+    fine = x.rewired(Cat(half, x.value).as_signed(), x.fraction + LOW_PASS_GUARD_BITS)
     states = [Signal(fine.value.shape(), name=f"{x.name}_smooth") for _ in range(x.beats)]
     gap = fine.value - states[0]
     shares = [gap.shift_right(bits) for bits in range(1 << LOW_PASS_SHIFT_WIDTH)]

@@ -1,21 +1,27 @@
 """Delay lines and scaling, for the feature blocks of dynamical systems."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from bellwork_hdl.bases.conditioning import GAIN_FRACTION
 from bellwork_hdl.fixed import Codes, Format
 
-from ..integers import History, saturated
-from .basis import Flags
+from ..integers import History, nearest, saturated
+from .basis import Batch, Flags
 
 
 def amplified(products: Codes, data: Format) -> tuple[Codes, Flags]:
     """Products with gains as data, and for each row whether any was clipped."""
-    wide = products >> GAIN_FRACTION
+    wide = nearest(products, GAIN_FRACTION, 0)
     codes = saturated(wide, data)
     return codes, np.any(codes != wide, axis=1)
+
+
+def with_features(batch: Batch, x: Codes, clipped: Flags) -> Batch:
+    outside = batch.out_of_range | clipped
+    return replace(batch, x=x, learn=batch.learn & ~outside, out_of_range=outside)
 
 
 class DelayLines:

@@ -1,7 +1,5 @@
 """Tapped delay lines."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bellwork_hdl.bases.fir import Fir
@@ -9,7 +7,7 @@ from bellwork_hdl.design import Design
 
 from ..integers import History, cut
 from .basis import BasisModel, Batch, Features
-from .dense import DelayLines, amplified
+from .dense import DelayLines, amplified, with_features
 
 
 class Model(BasisModel):
@@ -24,8 +22,7 @@ class Model(BasisModel):
         if not self._basis.scaling:
             return batch
         products = (batch.x - batch.settings["offset"]) * batch.settings["scale"]
-        x, clipped = amplified(products, self.design.formats.data)
-        return replace(batch, x=x, out_of_range=batch.out_of_range | clipped)
+        return with_features(batch, *amplified(products, self.design.formats.data))
 
     def features(self, batch: Batch) -> Features:
         formats, taps, order = self.design.formats, self._basis.taps, batch.settings["order"][0]

@@ -7,10 +7,11 @@ import numpy as np
 from bellwork_hdl.bases.regression import LEVEL, Regression
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
+from bellwork_hdl.pipeline.filters import LOW_PASS_GUARD_BITS
 
 from ..integers import History, cut, interpolated
 from .basis import BasisModel, Batch, Features, Freedom
-from .dense import amplified
+from .dense import amplified, with_features
 
 
 class RegressionModel(BasisModel):
@@ -19,12 +20,10 @@ class RegressionModel(BasisModel):
         assert isinstance(design.basis, Regression)
         self._regression = design.basis
         self._past = History(lags, design.basis.term_count)
+        self._smooth = np.zeros(design.basis.term_count + design.outputs, np.int64)
 
     def linear_terms(self, batch: Batch) -> Batch:
         raise NotImplementedError
-
-    def filtered(self, batch: Batch) -> Batch:
-        return batch
 
     def condition(self, batch: Batch) -> Batch:
         basis, data, settings = self._regression, self.design.formats.data, batch.settings
@@ -34,17 +33,28 @@ class RegressionModel(BasisModel):
         if basis.signs:
             terms.append(level * np.sign(_chosen(batch, "sign")))
         if basis.arrays:
-            inputs, _ = amplified(_chosen(batch, "array") * settings["array_scale"], data)
+            weighted = _chosen(batch, "array") * settings["array_scale"]
+            inputs, _ = amplified(weighted[:, ::2] + weighted[:, 1::2], data)
             tables = basis.array_tables(self.design)
             terms += [interpolated(t, x - data.min)[:, None] for x in inputs.T for t in tables]
-        batch = self.filtered(replace(batch, x=np.hstack(terms) - settings.get("offset", 0)))
+        batch = self._filtered(replace(batch, x=np.hstack(terms) - settings.get("offset", 0)))
         if basis.conditioning == "none":
             return batch
 
         matrix = np.diag(settings["scale"])
         matrix[np.tril_indices(len(matrix), -1)] = settings.get("mixing", 0)
-        features, clipped = amplified(batch.x @ matrix.T, data)
-        return replace(batch, x=features, out_of_range=batch.out_of_range | clipped)
+        return with_features(batch, *amplified(batch.x @ matrix.T, data))
+
+    def _filtered(self, batch: Batch) -> Batch:
+        if not self._regression.filtering:
+            return batch
+        rows = 2 * np.hstack([batch.x, batch.target]) + 1 << LOW_PASS_GUARD_BITS - 1
+        smooth, shift = self._smooth, int(batch.settings["filter"][0])
+        for row, restart in zip(rows, batch.fields["restart"].tolist(), strict=True):
+            row[:] = smooth = 0 * smooth if restart else smooth + (row - smooth >> shift)
+        self._smooth = smooth
+        x, target = np.hsplit(rows >> LOW_PASS_GUARD_BITS, [batch.x.shape[1]])
+        return replace(batch, x=x, target=target)
 
     def features(self, batch: Batch) -> Features:
         formats, now = self.design.formats, batch.x[:, None]
