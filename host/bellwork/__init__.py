@@ -19,6 +19,7 @@ _HOMES = {
     "diffuse": ".solving",
     "export": ".exporting",
     "fit": ".fitting",
+    "identify": ".dynamics.api",
     "load_model": ".models",
     "open_device": ".driver",
     "open_session": ".tracking",

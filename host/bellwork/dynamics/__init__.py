@@ -1,0 +1,1 @@
+"""Identifying dynamical systems: state-space and input-output, linear or not."""

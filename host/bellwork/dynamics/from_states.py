@@ -1,0 +1,288 @@
+"""Setting up the identification of a state-space model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from bellwork_hdl.bases.conditioning import gain_format
+from bellwork_hdl.bases.dense import MAX_TERMS
+from bellwork_hdl.bases.state_space import MAX_INPUTS, MAX_STATES, StateSpace
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
+from bellwork_hdl.registers import Preset
+
+from ..models.scale import Column, Scale
+from ..tables.table import listing
+from .designs import rounded_up
+from .feed import equations
+from .problem import Problem
+from .record import Record
+from .state_space import StateSpaceModel
+from .terms import as_settings, curve_settings
+from .training import Training
+
+_BARE_DESIGN, _FILTERED_DESIGN = "state-space-4x2", "state-space-4x2-filtered"
+_WIDEST_SPREAD_UNMIXED = 100
+_FAR_FROM_ZERO = 20
+"""A column whose mean is this many times its spread would lose its changes without a constant."""
+_WORTHWHILE = 0.9
+"""A choice must cut the misfit to this share."""
+_ROUNDING = 2e-4
+"""A misfit that 16 bits cause anyway."""
+_FOLDS = 8
+_ARRAY_SIZES = (2, 4, 6, 8, 12)
+
+
+@dataclass(frozen=True)
+class StateEquation:
+    """What the user says of the plant. What is `None` is chosen from the data."""
+
+    states: Sequence[str]
+    inputs: Sequence[str] = ()
+    derivatives: Sequence[str] = ()
+    signs: Sequence[str] = ()
+    arrays: Sequence[str] = ()
+    array: Literal["bernstein", "gaussian"] | None = None
+    units: int | None = None
+    constant: bool | None = None
+    known: Mapping[tuple[str, str], float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require_between("the number of states", len(self.states), 1, MAX_STATES)
+        require_between("the number of inputs", len(self.inputs), 0, MAX_INPUTS)
+        if len(self.derivatives) not in (0, len(self.states)):
+            raise InputError(f"give a --derivative for each of the {len(self.states)} states")
+        for names in (self.signals, self.signs, self.arrays):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise InputError(f"column {twice[0]!r} is given twice")
+        for name in (*self.signs, *self.arrays, *(signal for _, signal in self.known)):
+            if name not in self.signals:
+                raise InputError(f"{name!r} is not among the signals {listing(self.signals)}")
+        for (state, signal), value in self.known.items():
+            if state not in self.states or not np.isfinite(value):
+                raise InputError(f"a known entry needs a state and a number: {state!r}, {value}")
+            if signal in self.arrays and self.array == "gaussian":
+                raise InputError(f"a Gaussian array of {signal!r} would change its known slope")
+
+    @property
+    def signals(self) -> list[str]:
+        return [*self.states, *self.inputs]
+
+    def objection(self, design: Design) -> str | None:
+        basis = design.basis
+        if not isinstance(basis, StateSpace):
+            return "is not of the kind state-space"
+        extras = basis.constant or basis.signs or basis.arrays
+        lacks = {
+            f"room for {len(self.states)} states and {len(self.inputs)} inputs": (
+                len(self.states) > min(basis.states, design.outputs)
+                or len(self.signals) > basis.input_count
+            ),
+            "constant term": self.constant and not basis.constant,
+            f"room for {len(self.signs)} signs": len(self.signs) > basis.signs,
+            f"room for {len(self.arrays)} arrays": len(self.arrays) > basis.arrays,
+            "arrays of that kind and size": self.arrays
+            and (self.array or basis.array, self.units or basis.units)
+            != (basis.array, basis.units),
+            "freezing": self.known and not basis.freezing,
+            "conditioning, to switch terms off": basis.conditioning == "none" and extras,
+        }
+        return next((f"has no {what}" for what, lacking in lacks.items() if lacking), None)
+
+    def design(self) -> Design:
+        """One that has all it may need."""
+        states = rounded_up(len(self.states), 2)
+        basis = StateSpace(
+            states=states,
+            inputs=rounded_up(max(len(self.signals) - states, 1), 2),
+            differencing=True,
+            filtering=True,
+            constant=True,
+            signs=len(self.signs),
+            arrays=len(self.arrays),
+            array=self.array or "bernstein",
+            units=self.units or 4,
+            conditioning="decorrelate",
+            freezing=bool(self.known),
+        )
+        return Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 1)
+
+
+def pose(form: StateEquation, record: Record, design: Design | None) -> Problem:
+    """Choose whatever `form` leaves open, by least squares."""
+    if record.dt is None:
+        raise InputError("a state-space model needs --time or --dt")
+    terms = len(form.signals) + len(form.signs) + len(form.arrays) * (form.units or 4) + 1
+    record.require_rows(4 * terms, reach=not form.derivatives)
+    record.require_varying(form.signals)
+    roomy = design or form.design()
+    assert isinstance(roomy.basis, StateSpace)
+
+    if form.constant is None:
+        form = replace(form, constant=roomy.basis.constant and _needs_constant(form, record, roomy))
+    record.require_independent(form.signals, centred=bool(form.constant))
+    if form.arrays and not (form.units or design):
+        room = min(len(record) // 10, MAX_TERMS - terms + 4 * len(form.arrays)) / len(form.arrays)
+        sized = [replace(form, units=units) for units in _ARRAY_SIZES if units <= max(room, 2)]
+        errors = [_held_out_misfit(_best(f, record, f.design())) for f in sized]
+        form = sized[_first_good(errors, 0.97)]
+
+    if design is None and not form.objection(small := Design.load(_FILTERED_DESIGN)):
+        problem = _best(form, record, small)
+        if form.derivatives and not problem.plant.filter and not record.ranges:
+            problem = _best(form, record, Design.load(_BARE_DESIGN))
+        if Training(problem).spread < _WIDEST_SPREAD_UNMIXED:
+            return problem
+    return _with_known(_best(form, record, design or form.design()))
+
+
+def uncertainty(problem: Problem) -> float:
+    """The standard error of [A B] as a share of its size, with every signal at unit RMS."""
+    terms, target = problem.sides
+    scales = terms.std(axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)[:, None]
+    fits = np.array([problem.least_squares(rows) for rows, _ in _folds(problem)]) * scales
+    fits = fits[:, :, problem.plant.terms.linear]
+    jackknife = (len(fits) - 1) * fits.var(axis=0).sum()
+    return float(np.sqrt(jackknife) / max(np.linalg.norm(fits.mean(axis=0)), 1e-30))
+
+
+def _needs_constant(form: StateEquation, record: Record, design: Design) -> bool:
+    values = record.matrix(form.signals)
+    lacks_zero = any(not a <= 0 <= b for n, (a, b) in record.ranges.items() if n in form.signals)
+    far = abs(values.mean(axis=0)) > _FAR_FROM_ZERO * np.ptp(values, axis=0) / 2
+    if form.arrays or lacks_zero or far.any():
+        return True
+    without = _best(replace(form, constant=False), record, design)
+    active = np.concatenate([[True], without.active[1:]])
+    misfit = replace(without, active=active).misfit
+    return bool(np.any(misfit + _ROUNDING < _WORTHWHILE * (without.misfit + _ROUNDING)))
+
+
+def _best(form: StateEquation, record: Record, design: Design) -> Problem:
+    """With the lightest filter that does nearly as well as any, and even steps if they do."""
+    options = [_problem(form, record, design, uneven=False)]
+    if record.time and record.dt and not form.derivatives:
+        steps = np.diff(record.rows[record.time])[~record.breaks[1:]]
+        if steps.std() > _ROUNDING * record.dt:
+            options.append(_problem(form, record, design, uneven=True))
+    shifts = range(1 << LOW_PASS_SHIFT_WIDTH if len(options[0].plant.setting("filter")) else 1)
+    # A filter that is long beside the record leaves few independent rows.
+    shifts = range(min(len(shifts), max(1, (len(record) // 30).bit_length())))
+    misfits = np.array([[p.filtered_by(k).misfit.mean() for k in shifts] for p in options])
+    choice = _first_good(misfits.min(axis=1))
+    return options[choice].filtered_by(_first_good(misfits[choice]))
+
+
+def _first_good(misfits: Sequence[float] | np.ndarray, share: float = _WORTHWHILE) -> int:
+    padded = np.asarray(misfits) + _ROUNDING
+    return int(np.argmax(share * padded <= padded.min()))
+
+
+def _folds(problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The usable rows outside each block, and those in it."""
+    count = len(problem.sides[0])
+    blocks = np.arange(count) * _FOLDS // count
+    return [(blocks != block, blocks == block) for block in range(_FOLDS)]
+
+
+def _held_out_misfit(problem: Problem) -> float:
+    """The median over the blocks, as the one that holds an end of a curve is extrapolated."""
+    terms, target = problem.sides
+    errors = [
+        np.linalg.norm(target[held] - terms[held] @ problem.least_squares(rest).T, axis=0)
+        for rest, held in _folds(problem)
+    ]
+    shares = errors / np.linalg.norm(target, axis=0).clip(1e-30)
+    return float(np.median(shares.mean(axis=1)) * np.sqrt(_FOLDS))
+
+
+def _problem(form: StateEquation, record: Record, design: Design, *, uneven: bool) -> Problem:
+    data, signals = design.formats.data, form.signals
+    inputs = [
+        Column(
+            name, record.scale(name, data, None if form.constant and name not in form.signs else 0)
+        )
+        for name in signals
+    ]
+    zeros = [int(column.scale.encode(0, data)) for column in inputs]
+    outputs, codes = _targets(form, record, design, inputs, uneven=uneven)
+    signs = [signals.index(name) for name in form.signs]
+    assert isinstance(design.basis, StateSpace)
+    if any(zeros) and design.basis.conditioning == "none":
+        raise InputError("the design has no conditioning, so each --range must be even about zero")
+    settings = as_settings(
+        design,
+        sign_source=signs,
+        sign_offset=[zeros[place] for place in signs],
+        offset=[0] * design.basis.constant + zeros,
+        **codes,
+    )
+    known = tuple(
+        (signals.index(a), signals.index(b), float(v)) for (a, b), v in form.known.items()
+    )
+    plant = StateSpaceModel(
+        design,
+        Preset(settings),
+        tuple(inputs),
+        tuple(outputs),
+        tuple(form.inputs),
+        record.dt,
+        record.time,
+        not form.derivatives,
+        uneven,
+        known,
+    )
+    curves = [(signals.index(name), signals.index(name), 1) for name in form.arrays]
+    linear = plant.encode(inputs, record.rows)[record.inside]
+    plant = plant.with_settings(as_settings(design, **curve_settings(design, linear, curves, 1)))
+
+    terms, active = plant.terms, np.zeros(design.bank_count, bool)
+    active[: terms.constant] = bool(form.constant)
+    active[terms.linear][: len(signals)] = True
+    active[terms.linear.stop :][: len(signs)] = True
+    active[terms.array(0).start : terms.array(len(curves)).start] = True
+    return Problem.of(plant, equations(plant, record.rows, record.breaks, ~record.inside), active)
+
+
+def _targets(
+    form: StateEquation, record: Record, design: Design, inputs: list[Column], *, uneven: bool
+) -> tuple[list[Column], dict[str, list[int]]]:
+    """The columns of the derivatives, and the registers that make them from the states."""
+    data, gain = design.formats.data, gain_format(design)
+    if form.derivatives:
+        return [
+            Column(name, record.scale(name, data, 0, target=True)) for name in form.derivatives
+        ], {}
+    assert record.dt
+    follows = record.follows(1)[1:]
+    steps = np.diff(record.rows[str(record.time)])[follows] / record.dt if uneven else 1
+    outputs, gains = [], []
+    for state in inputs[: len(form.states)]:
+        changes = np.diff(data.decode(state.scale.exact(record.rows[state.name])))[follows] / steps
+        gains.append(max(1, int(gain.encode(0.5 / max(abs(changes).max(), data.lsb)))))
+        reach = state.scale.per_code / data.lsb / (gains[-1] * gain.lsb) / record.dt / 2
+        outputs.append(Column(f"d({state.name})/dt", Scale.centred((-reach, reach), data)))
+    return outputs, {"differenced": [len(outputs)], "rate_scale": gains}
+
+
+def _with_known(problem: Problem) -> Problem:
+    """The core's weights are not quite [A B], so what to freeze them at is found by iteration."""
+    plant = problem.plant
+    assert isinstance(plant, StateSpaceModel)
+    if not plant.known:
+        return problem
+    states, signals, values = map(np.array, zip(*plant.known, strict=True))
+    entries = states, plant.terms.linear.start + signals
+    per_weight = plant.units(plant.outputs)[states] / plant.units(plant.inputs)[signals]
+    known = problem.known.copy()
+    known[entries] = values / per_weight
+    for _ in range(8):
+        problem = replace(problem, known=known.copy())
+        got = plant.matrices(problem.least_squares())[states, signals]
+        known[entries] += (values - got) / per_weight
+    if not problem.groups:
+        raise InputError("every entry is known, so there is nothing to learn")
+    return problem

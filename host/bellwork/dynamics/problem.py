@@ -1,0 +1,110 @@
+"""A plant's equations over a record: their least-squares answer, and their conditioning."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bellwork_hdl.bases.conditioning import gain_format
+from bellwork_hdl.fixed import Reals
+
+from ..models.model import Flags
+from .feed import Equations
+from .plant import Plant
+from .terms import as_settings
+
+_USUAL_PEAK, _HIGHEST_PEAK = 0.5, 0.95
+"""Of a feature. The rest of full scale is for records to come."""
+
+_WEIGHT_SHARE = 0.6
+"""How much of its limit a weight should take at most."""
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`plant` has its structure, offsets and filter, and no conditioning or weights yet.
+
+    active: the terms in use.
+    known: weights [output, term] that are given, and NaN for those to learn.
+    """
+
+    plant: Plant
+    equations: Equations
+    active: Flags
+    known: Reals
+
+    @classmethod
+    def of(cls, plant: Plant, equations: Equations, active: Flags) -> Self:
+        """With nothing known. A constant term lets the others be centred."""
+        if plant.terms.constant and active[0]:
+            means = equations.terms[equations.usable].mean(axis=0)
+            offsets = plant.design.formats.data.encode([0, *means[1:]])
+            plant = plant.with_settings(as_settings(plant.design, offset=offsets))
+        return cls(plant, equations, active, np.full((len(plant.outputs), len(active)), np.nan))
+
+    def filtered_by(self, shift: int) -> Self:
+        settings = as_settings(self.plant.design, filter=[shift])
+        return replace(self, plant=self.plant.with_settings(settings))
+
+    @cached_property
+    def sides(self) -> tuple[Reals, Reals]:
+        """The terms and the targets of the usable rows, as they leave the filter."""
+        terms, target = self.equations.filtered(self.plant)
+        return terms[self.equations.usable], target[self.equations.usable]
+
+    @cached_property
+    def groups(self) -> list[tuple[Flags, Flags]]:
+        """The outputs that have the same terms to learn, and those terms."""
+        free = np.isnan(self.known) & self.active
+        patterns = np.unique(free, axis=0)
+        return [(np.all(free == terms, axis=1), terms) for terms in patterns if terms.any()]
+
+    def least_squares(self, rows: Flags | slice = slice(None)) -> Reals:
+        terms, target = (side[rows] for side in self.sides)
+        weights = np.nan_to_num(self.known)
+        rest = target - terms @ weights.T
+        for outputs, free in self.groups:
+            solution = np.linalg.lstsq(terms[:, free], rest[:, outputs], rcond=1e-7)[0]
+            weights[np.ix_(outputs, free)] = solution.T
+        return weights
+
+    @cached_property
+    def misfit(self) -> Reals:
+        """For each output, the RMS error of least squares as a share of the target's RMS."""
+        terms, target = self.sides
+        errors = target - terms @ self.least_squares().T
+        return np.linalg.norm(errors, axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)
+
+    def conditioned(self, frozen: Flags, weights: Reals) -> Plant:
+        """The plant, with features that are uncorrelated and alike in size as far as can be.
+
+        A term that is `frozen` for some output is mixed into no other, so that its weight stays
+        its own. Features are large enough for `weights` to fit.
+        """
+        plant, design, (terms, _) = self.plant, self.plant.design, self.sides
+        masks = (frozen << np.arange(len(frozen))[:, None]).sum(axis=0)
+        plant = plant.with_settings(as_settings(design, frozen=masks))
+        if not plant.conditioned:
+            return plant
+
+        formats, gain, count = design.formats, gain_format(design), len(self.active)
+        moments = terms.T @ terms / len(terms) + np.eye(count) * formats.data.lsb**2 / 12
+        mixable = self.active & ~frozen.any(axis=0) & bool(len(plant.setting("mixing")))
+        matrix = np.eye(count)
+        for term in np.flatnonzero(self.active):
+            others = np.flatnonzero(mixable[:term])
+            shares = np.linalg.solve(moments[np.ix_(others, others)], moments[others, term])
+            matrix[term, others] = -shares
+
+        # Below the least energy the step is not normalised, and all rows count alike.
+        wanted = np.sqrt(formats.energy_range[0] / 2 / self.active.sum())
+        sizes = np.sqrt(np.einsum("ij,jk,ik->i", matrix, moments, matrix))
+        peaks = abs(terms @ matrix.T).max(axis=0) + formats.data.lsb
+        limit = _WEIGHT_SHARE * formats.weight.decode(formats.weight.max)
+        to_fit = abs(np.linalg.solve(matrix.T, weights.T)).max(axis=1) / limit
+        scales = np.minimum(wanted / sizes, _USUAL_PEAK / peaks).clip(to_fit, _HIGHEST_PEAK / peaks)
+        scales = np.minimum(scales, gain.decode(gain.max) / abs(matrix).max(axis=1))
+        codes = gain.encode(matrix * (np.maximum(scales, gain.lsb) * self.active)[:, None])
+        mixing = codes[np.tril_indices(count, -1)]
+        return plant.with_settings(as_settings(design, scale=codes.diagonal(), mixing=mixing))

@@ -1,0 +1,158 @@
+"""Choosing a structure by its free run on held-out rows, which one-step errors cannot tell."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from bellwork_hdl.bases.arx import Arx
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError
+from bellwork_hdl.fixed import Codes, Format, Reals
+
+from ..models.model import Flags
+from .input_output import run_free, tapped
+from .structure import Curve, Space, Structure
+from .terms import Terms, curve_settings, low_pass
+
+_FOLDS = 5
+_MOST_FITTED, _MOST_RUN = 6000, 1500
+"""Rows of each fold."""
+_HELD_OUT_WEIGHT = 1e-3
+"""A fold keeps this weight in its own fit, lest it hold the record's only excitation."""
+_COST_OF_A_TERM = 0.002
+_MOST_ROUNDS = 30
+
+
+def curve_margin(structure: Structure) -> float:
+    """A cubic may be carried some way past the data. Anything wilder goes on as a line."""
+    return 1.5 if structure.units <= 2 else 1.1
+
+
+def likely_dead_times(x: Reals, y: Reals, inputs: int, longest: int, usable: Flags) -> list[int]:
+    """For each input, the lag from which a few of its values best explain the outputs."""
+    rows = _liveliest(np.flatnonzero(usable), y, 4 * _MOST_FITTED)
+    width = 3
+    past = np.array([(s, k) for s in range(inputs, x.shape[1]) for k in range(4)], int)
+    known, _ = np.linalg.qr(np.c_[np.ones(len(rows)), tapped(x, past.reshape(-1, 2), rows)])
+    unexplained = y[rows] - known @ (known.T @ y[rows])
+    unexplained /= np.linalg.norm(unexplained, axis=0).clip(1e-12)
+    delays = []
+    for signal in range(inputs):
+        lagged = tapped(x, np.array([(signal, k) for k in range(longest + width)]), rows)
+        lagged -= known @ (known.T @ lagged)
+        moments, cross = lagged.T @ lagged + 1e-9 * np.eye(longest + width), lagged.T @ unexplained
+        windows = (slice(delay, delay + width) for delay in range(longest + 1))
+        explained = [np.sum(cross[w] * np.linalg.solve(moments[w, w], cross[w])) for w in windows]
+        delays.append(int(np.argmax(explained)))
+    return delays
+
+
+class Search:
+    """`x` and `y` are a core's inputs and targets in data units, for every row of the record."""
+
+    def __init__(self, space: Space, data: Format, x: Reals, y: Reals, usable: Flags) -> None:
+        self._space, self._data, self._x, self._y = space, data, x, y
+        folds = np.array_split(np.flatnonzero(usable), _FOLDS)
+        self._fitted = [_liveliest(fold, y, _MOST_FITTED) for fold in folds]
+        unbroken = [max(np.split(f, np.flatnonzero(np.diff(f) > 1) + 1), key=len) for f in folds]
+        length = min(_MOST_RUN, *map(len, unbroken))
+        self._run = np.array([_liveliest(rows, y, length) for rows in unbroken])
+        self._spread = y[usable].std(axis=0)
+        self._scores: dict[Structure, float] = {}
+
+    def best(self, dead_times: Sequence[int], tick: Callable[[int], object]) -> Structure:
+        space = self._space
+        best = self._descend(space.linear_starts(dead_times), space.neighbours, tick)
+        if space.arrays:
+            starts = chain([best], space.nonlinear_starts(best), space.curve_neighbours(best))
+            best = self._descend(
+                starts, lambda s: chain(space.neighbours(s), space.curve_neighbours(s)), tick
+            )
+        return best
+
+    def _descend(
+        self,
+        starts: Iterator[Structure],
+        neighbours: Callable[[Structure], Iterator[Structure]],
+        tick: Callable[[int], object],
+    ) -> Structure:
+        candidates, best = self._space.allowed(starts), None
+        if not candidates:
+            raise InputError("the record is too short, or the design too small, for those lags")
+        for _ in range(_MOST_ROUNDS):
+            new = [s for s in candidates if s not in self._scores]
+            for units in {s.units for s in new}:
+                alike = [s for s in new if s.units == units]
+                self._scores |= zip(alike, self._score(alike).tolist(), strict=True)
+            tick(len(new))
+            if best == (best := min(candidates, key=self._scores.__getitem__)):
+                break
+            candidates = [best, *self._space.allowed(neighbours(best))]
+        assert best
+        return best
+
+    def _score(self, structures: list[Structure]) -> Reals:
+        """All share one pool of terms, in which each gives no weight to those that it lacks."""
+        taps, terms, members = self._pool(structures)
+        weights = self._fit(structures, taps, terms, members)
+        past, (folds, length), outputs = taps[:, 1].max(), self._run.shape, self._y.shape[1]
+        rows = (self._run[:, 0] + np.arange(-past, length + 1)[:, None]).clip(0, len(self._x) - 1)
+        signals = np.hstack([self._x[:, : self._space.inputs], np.roll(self._y, 1, axis=0)])
+        x = np.tile(signals[rows].swapaxes(1, 2), len(structures))
+        run_free(terms, taps, weights.reshape(-1, *weights.shape[2:]), np.zeros(1), x, past)
+
+        run = x[past + 1 :, -outputs:].reshape(length, outputs, -1, folds)
+        errors = (run - self._y[self._run].T.swapaxes(0, 1)[:, :, None]) / self._spread[
+            :, None, None
+        ]
+        # Below a few codes, an error is rounding. A run that left the range counts for no more.
+        floor = 4 * self._data.lsb / self._spread[:, None]
+        scores = np.log(np.mean(errors.clip(-20, 20) ** 2, axis=(0, 3)) + floor**2).mean(axis=0) / 2
+        return scores + _COST_OF_A_TERM * members.sum(axis=1)
+
+    def _pool(self, structures: list[Structure]) -> tuple[Codes, Terms, Flags]:
+        signals = self._space.signals
+        tap_sets = [{s.delayed(tap) for tap in s.taps(signals)} for s in structures]
+        curve_sets = [
+            {Curve(s.delayed(a), s.delayed(b), sign) for a, b, sign in s.curves} for s in structures
+        ]
+        taps, curves = sorted(set().union(*tap_sets)), sorted(set().union(*curve_sets))
+        units, array = structures[0].units, self._space.array
+        design = Design(Arx(constant=True, array=array, units=units), data_width=self._data.width)
+        linear = tapped(self._x, np.array(taps), np.concatenate(self._fitted))
+        picks = [(taps.index(a), taps.index(b), sign) for a, b, sign in curves]
+        settings = curve_settings(design, linear, picks, curve_margin(structures[0]))
+        members = [
+            [
+                True,
+                *(t in own_taps for t in taps),
+                *(c in own for c in curves for _ in range(units)),
+            ]
+            for own_taps, own in zip(tap_sets, curve_sets, strict=True)
+        ]
+        return np.array(taps), Terms.of(design, len(taps), settings), np.array(members)
+
+    def _fit(self, structures: list[Structure], taps: Codes, terms: Terms, members: Flags) -> Reals:
+        """Weights [structure, fold, output, term], each fitted to the other folds."""
+        count = members.shape[1]
+        sides = [np.c_[terms(tapped(self._x, taps, rows)), self._y[rows]] for rows in self._fitted]
+        rounding = np.eye(count) * self._data.lsb**2 / 12 * sum(map(len, sides))
+        moments = {}
+        for shift in {s.filter for s in structures}:
+            smooth = [low_pass(side, np.ones(len(side), bool), shift) for side in sides]
+            own = np.array([side.T @ side for side in smooth])
+            moments[shift] = own.sum(axis=0) - (1 - _HELD_OUT_WEIGHT) * own
+            moments[shift][:, :count, :count] += rounding
+        weights = np.zeros((len(structures), _FOLDS, self._y.shape[1], count))
+        for structure, own, result in zip(structures, members, weights, strict=True):
+            left = moments[structure.filter][:, :count][:, own]
+            solution = np.linalg.solve(left[:, :, :count][:, :, own], left[:, :, count:])
+            result[:, :, own] = solution.swapaxes(1, 2)
+        return weights
+
+
+def _liveliest(rows: Codes, y: Reals, length: int) -> Codes:
+    """The `length` neighbours among `rows` in which the outputs vary most."""
+    starts = np.linspace(0, max(len(rows) - length, 0), 2 * len(rows) // length + 1).astype(int)
+    return max((rows[n : n + length] for n in starts), key=lambda some: y[some].var(axis=0).sum())
