@@ -13,6 +13,7 @@ from .finding import Finding
 from .sigmoids import started
 
 _DRAWS = 6
+_PATTERNS = 256
 
 
 def smoothing(page: Page) -> Finding:
@@ -55,16 +56,15 @@ def cost(page: Page) -> Finding:
     rng = np.random.default_rng(0)
 
     def ratio(inputs: int, outputs: int) -> float:
+        """For each pattern. Arrays keep their size, so that the cache does not take part."""
         network = Network.layered([inputs, 48, 48, outputs], rng)
-        x, y = rng.normal(size=(200, inputs)), rng.normal(size=(200, outputs))
+        x, y = rng.normal(size=(_PATTERNS, inputs)), rng.normal(size=(_PATTERNS, outputs))
+        few = x[: _PATTERNS // inputs]
         curvature, plain = (
-            min(timeit.repeat(job, timer=time.process_time, number=count, repeat=4)) / count
-            for job, count in (
-                (lambda: network.curvature_error(x), 32 // inputs),
-                (lambda: network.square_error(x, y), 64),
-            )
+            min(timeit.repeat(job, timer=time.process_time, number=20, repeat=5))
+            for job in (lambda: network.curvature_error(few), lambda: network.square_error(x, y))
         )
-        return curvature / plain
+        return (curvature / len(few)) / (plain / len(x))
 
     counts = [1, 2, 4, 8, 16]
     by_inputs, by_outputs = [ratio(n, 1) for n in counts], [ratio(1, n) for n in counts]
@@ -81,5 +81,5 @@ def cost(page: Page) -> Finding:
         (round(powers[0]), round(powers[1])) == (1, 0),
         f"It takes {by_inputs[0]:.0f} times as long as the plain gradient with 1 input and "
         f"{by_inputs[-1]:.0f} times with {counts[-1]}: a growth of L^{powers[0]:.1f}, against "
-        f"N^{powers[1]:.1f}.",
+        f"N^{powers[1]:z.1f}.",
     )

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bellwork_hdl.bases.network import MAX_UNITS, RATE
+from bellwork_hdl.bases.network import HIDDEN_SHIFT, MAX_UNITS, RATE
+from bellwork_hdl.bases.spread import steepness
 from bellwork_hdl.errors import InputError
 
 from ...models.bases import map_basis
@@ -21,10 +22,10 @@ _SAMPLES = 150_000
 
 _FEWEST_PASSES = 2
 _STAGES = 24
-_GENTLE_STEP, _LAST_STEP = 0.2, 0.01
+_GENTLE_STEP, _LAST_STEP, _LEAST_STEP = 0.2, 0.01, 3e-4
 
-_LARGEST_SMOOTHING = 0.25
-"""The core passes a μλ up to about this unhalved, so that λ is the one asked for."""
+_HEAD_START = 30
+"""A stiff penalty begins at most this many times weaker than it ends, and lets the data in."""
 
 
 def plan(task: Task) -> Plan:
@@ -36,20 +37,27 @@ def plan(task: Task) -> Plan:
     gain = model.basis.derivative_gain(model.design, model.size, model.preset, 2)
     penalty = smooth * gain**2 * len(samples) / 2**shift
     inputs = len(model.inputs)
-    wanted = math.ceil(min(penalty / _LARGEST_SMOOTHING, len(samples) / inputs))
+    ceiling = _largest_smoothing(model)
+    wanted = math.ceil(min(penalty / ceiling, len(samples) / inputs))
     points = samples["x"] if task.at_data else even_points(model, max(wanted, 64 * inputs))
     record = np.concatenate([samples, curvature_rows(model, points[: len(points) * bool(smooth)])])
     balance = penalty / len(points)
 
-    # The units find their places at the full step, in the first half. Then the noise dies down.
-    first = _GENTLE_STEP if task.stops_early else 1.0
+    # The units find their places at a large step, in the first half. Then the noise dies down.
+    faithful = max(ceiling / max(balance, ceiling), _LEAST_STEP)
+    first = min(_GENTLE_STEP if task.stops_early else 1.0, _HEAD_START * faithful)
     step = model.design.formats.step
-    last = max(min(_LAST_STEP, _LARGEST_SMOOTHING / max(balance, 1)), step.lsb)
-    steps = step.encode(np.geomspace(first, last, _STAGES))
+    steps = step.encode(np.geomspace(first, min(_LAST_STEP, faithful), _STAGES))
     smoothing = RATE.encode(step.decode(steps) * balance)
     shares = np.append(_STAGES, np.ones(_STAGES - 1))
     passes = task.passes or max(_FEWEST_PASSES, round(_SAMPLES * inputs / len(record)))
     return Plan(model, smooth, passes, list(staged(record, steps, smoothing, shares, passes)))
+
+
+def _largest_smoothing(model: StaticMap) -> float:
+    """About the μλ above which the core halves it. Curvature grows as the square of steepness."""
+    stored = steepness(model.size, len(model.inputs)) / 2**HIDDEN_SHIFT
+    return min(4 / stored**4, float(RATE.decode(RATE.max)))
 
 
 def _choose(task: Task) -> tuple[StaticMap, float]:
