@@ -23,6 +23,7 @@ from .registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset, Registe
 
 FILE_VERSION = 1
 MAX_OUTPUTS = 8
+MAX_CHANNELS = 256
 MAX_FOLD = 256
 MAX_LOOKAHEAD = 48
 
@@ -39,6 +40,8 @@ class Design:
 
     basis: what the features are.
     outputs: how many targets are learned, each with weights of its own.
+    channels: how many independent streams take turns, sample by sample from a reset on. Each has
+        its own weights; settings and counters are shared.
     data_width: bits in an input or a target.
     weight_width: bits in a stored weight.
     weight_headroom: weights lie within ±2**weight_headroom.
@@ -54,6 +57,7 @@ class Design:
 
     basis: Basis
     outputs: int = 1
+    channels: int = 1
     data_width: int = 16
     weight_width: int = 30
     weight_headroom: int = 3
@@ -65,6 +69,9 @@ class Design:
 
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)
+        require_between("channels", self.channels, 1, MAX_CHANNELS)
+        if self.channels > 1 and (self.basis.remembers or self.basis.shared_sets):
+            raise InputError("only a static map with fixed features can have several channels")
         require_between("data_width", self.data_width, 8, 16, "multipliers have 18-bit ports")
         require_between("weight_headroom", self.weight_headroom, 0, 7)
         require_between(
@@ -143,15 +150,28 @@ class Design:
         return math.prod(self.basis.banks)
 
     @property
+    def channel_width(self) -> int:
+        return ceil_log2(self.channels)
+
+    @property
+    def rows(self) -> int:
+        """In a bank. The low bits of a row's number are its channel."""
+        return (self.basis.rows - 1 << self.channel_width) + self.channels
+
+    @property
     def row_width(self) -> int:
-        return ceil_log2(self.basis.rows)
+        return ceil_log2(self.rows)
 
     @cached_property
     def weight_addresses(self) -> Codes:
-        """The bus address of each weight, indexed by set and then as the basis orders them."""
+        """The bus address of each weight, indexed by set and then as the basis orders them.
+
+        The sets of the first channel come first, then those of the second, and so on.
+        """
         bank, row = self.basis.placement()
         slot = np.add.outer(np.arange(self.weight_sets) * self.bank_count, bank)
-        return WEIGHT_BASE + (slot << self.row_width) + row
+        first = WEIGHT_BASE + (slot << self.row_width) + (row << self.channel_width)
+        return np.concatenate([first + channel for channel in range(self.channels)])
 
     def weights_in(self, preset: Preset) -> Codes:
         return self.basis.initial_weights(self) if preset.weights is None else preset.weights

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from amaranth.hdl import Cat, Mux, Signal
 from amaranth.lib import wiring
 
 from ..bases.basis import Features, Sample
@@ -21,7 +22,7 @@ from ..pipeline import (
 )
 from .gain import Gain, gain
 from .plan import Late, Plan, Replan
-from .recurrence import SHORTEST_INTERVAL, Equation, exact_error
+from .recurrence import LOOP_CLOCKS, Equation, exact_error
 from .update import change_width, update
 from .weights import Weights
 
@@ -35,8 +36,9 @@ class Outcome:
 
 def first_plan(design: Design) -> Plan:
     if not design.learns or design.lookahead == 0:
-        return Plan(design.fold, 0)
-    return Plan(max(design.fold, SHORTEST_INTERVAL[design.pipelining]), design.lookahead or 0)
+        return Plan(design.fold, 0, design.channels)
+    interval = max(design.fold, -(-LOOP_CLOCKS[design.pipelining] // design.channels))
+    return Plan(interval, design.lookahead or 0, design.channels)
 
 
 def learn(
@@ -47,7 +49,9 @@ def learn(
     That update lands just in time for the next sample, however soon it may come.
     """
     formats = design.formats
-    features = design.basis.features(pipe, design, sample, plan.lookahead)
+    features = design.basis.features(pipe, design, sample, plan.reach)
+    if design.channels > 1:
+        features = replace(features, rows=_rows_of_channel(pipe, design, sample, features.rows))
     weights = Weights(pipe, design, change_width(design))
     if not design.learns:
         stale, clipped = _predict(pipe, design, features, weights, _ready(pipe, features))
@@ -56,13 +60,13 @@ def learn(
         return _outcome(pipe, formats, wide, clipped, Timed.steady(0))
 
     mu = gain(pipe, formats, sample, features.energy)
-    couplings = _couplings(pipe, design, features, mu)
+    couplings = _couplings(pipe, design, plan, features, mu)
 
     # Reading the weights any sooner would only leave more updates pending.
     read_time = max(
         _ready(pipe, features),
         plan.update_latency - plan.interval + 1,
-        *(c.time for c in couplings[-1]),
+        *(c.time for c in couplings[-1].values()),
     )
     stale, clipped = _predict(pipe, design, features, weights, read_time)
 
@@ -85,21 +89,37 @@ def learn(
     return _outcome(pipe, formats, wide, clipped, weight_clipped)
 
 
+def _rows_of_channel(
+    pipe: Pipeline, design: Design, sample: Sample, rows: Sequence[Timed]
+) -> list[Timed]:
+    turn, passing = Signal(design.channel_width), pipe.valid(sample.real.time) & sample.real.value
+    with pipe.m.If(passing):
+        pipe.m.d.sync += turn.eq(Mux(turn == design.channels - 1, 0, turn + 1))
+    channel = Timed(turn, time=sample.real.time, name="channel")
+    joined = [pipe.logic(Cat, channel, row, cost=0, name="row") for row in rows]
+    return joined or [channel] * design.bank_count
+
+
 def _ready(pipe: Pipeline, features: Features) -> int:
     """The first time at which weights can meet their features."""
     rows = [pipe.registered(row).time + 1 for row in features.rows]
     return max(1, *rows, *(x.time for x in features.factors[-1]))
 
 
-def _couplings(pipe: Pipeline, design: Design, features: Features, mu: Gain) -> list[list[Timed]]:
-    """μ[t-j] φ[t-j]·φ[t], for each output and lag."""
-    overlaps = [freedom.overlaps for freedom in features.freedom] or [features.overlaps]
-    gains = earlier(pipe, mu.value, len(overlaps[0]))
-    couplings = [
-        [c.narrowed(design.formats.coupling) for c in each(pipe, pipe.multiply, gains, by_lag)]
-        for by_lag in overlaps
-    ]
-    return couplings * (design.outputs // len(couplings))
+def _couplings(
+    pipe: Pipeline, design: Design, plan: Plan, features: Features, mu: Gain
+) -> list[dict[int, Timed]]:
+    """μ[t-j] φ[t-j]·φ[t], for each output and by lag j."""
+    own = slice(plan.channels - 1, None, plan.channels)
+    gains = earlier(pipe, mu.value, plan.reach)[own]
+
+    def by_lag(overlaps: Sequence[Timed]) -> dict[int, Timed]:
+        products = each(pipe, pipe.multiply, gains, overlaps[own])
+        narrowed = [product.narrowed(design.formats.coupling) for product in products]
+        return dict(zip(plan.lags, narrowed, strict=True))
+
+    separate = [by_lag(freedom.overlaps) for freedom in features.freedom]
+    return separate or [by_lag(features.overlaps)] * design.outputs
 
 
 def _predict(

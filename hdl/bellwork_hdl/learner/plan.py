@@ -17,18 +17,29 @@ class Plan:
 
     interval: clocks between samples.
     lookahead: samples between an error and the update that it causes.
+    channels: samples from one of a channel to its next. Only those lags need look-ahead terms.
     error_latency: clocks from reading the weights to the error.
     update_latency: clocks from the start of an update to the first read that sees it.
     """
 
     interval: int
     lookahead: int
+    channels: int = 1
     error_latency: int = 0
     update_latency: int = 0
 
     @property
+    def lags(self) -> range:
+        """How far back the pending updates of a sample's own channel are."""
+        return range(self.channels, self.lookahead + 1, self.channels)
+
+    @property
+    def reach(self) -> int:
+        return max(self.lags, default=0)
+
+    @property
     def loop(self) -> Loop:
-        return Loop.ONE_CLOCK if self.interval == 1 and self.lookahead else Loop.PLAIN
+        return Loop.ONE_CLOCK if self.interval == 1 and 1 in self.lags else Loop.PLAIN
 
 
 class Replan(Exception):

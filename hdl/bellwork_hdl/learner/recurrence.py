@@ -6,7 +6,7 @@ The sum is what the D pending updates would have added to the prediction (Zhu, D
 ICASSP 1997). Its first term leaves one interval for a multiplication and an addition.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
@@ -16,7 +16,7 @@ from ..pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, total
 from ..pipeline.arithmetic import limit_for, overflows
 from .plan import Late, Loop
 
-SHORTEST_INTERVAL = {"shallow": 2, "standard": 1, "deep": 4}
+LOOP_CLOCKS = {"shallow": 2, "standard": 1, "deep": 5}
 """Clocks around the loop from one error to the next."""
 
 
@@ -26,7 +26,7 @@ class Equation:
 
     target: Timed
     stale: Timed
-    couplings: Sequence[Timed]
+    couplings: Mapping[int, Timed]
     learn: Timed
     start: int
     due: int
@@ -46,7 +46,7 @@ def exact_error(pipe: Pipeline, formats: Formats, equation: Equation, loop: Loop
     fed_back = Signal(formats.error.shape, name="error")
     delay = Delay.LUT if loop is Loop.ONE_CLOCK else Delay.SATURATE
     value = Timed(fed_back, formats.error.fraction, equation.due, delay=delay, name="error")
-    past = Recall(pipe, value, len(equation.couplings))
+    past = Recall(pipe, value, max(equation.couplings, default=0))
     close = _close_in_one_clock if loop is Loop.ONE_CLOCK else _close
     error = close(pipe, formats, equation, past)
     pipe.m.d.comb += fed_back.eq(error.value.value)
@@ -54,7 +54,9 @@ def exact_error(pipe: Pipeline, formats: Formats, equation: Equation, loop: Loop
 
 
 def _close(pipe: Pipeline, formats: Formats, equation: Equation, past: Recall) -> Error:
-    terms = _known_terms(formats, equation) + _products(pipe, formats, equation, past, 1)
+    terms = _known_terms(formats, equation) + _products(
+        pipe, formats, equation, past, [*equation.couplings]
+    )
     wide = _inverted(total(pipe, terms, "excess").floor(formats.error.fraction))
     value, overflow = saturate(pipe, wide, formats.error, "error")
     Late.check(value.time, equation.due)
@@ -71,8 +73,10 @@ def _close_in_one_clock(
     taken its low bits; so the next sample is answered without that term, and is not learned.
     """
     m, now, width = pipe.m, equation.due - 1, formats.error.width
-    last = equation.couplings[0]
-    terms = _known_terms(formats, equation) + _products(pipe, formats, equation, past, 2)
+    last = equation.couplings[1]
+    terms = _known_terms(formats, equation) + _products(
+        pipe, formats, equation, past, [*equation.couplings][1:]
+    )
     rest = total(pipe, terms, "excess")
     Late.check(rest.time + (rest.delay > Delay.MULTIPLY + Delay.BLOCK_WIRE), now)
     Late.check(pipe.registered(last).time + 1, now)
@@ -128,20 +132,17 @@ def _inverted(x: Timed) -> Timed:
 
 
 def _products(
-    pipe: Pipeline, formats: Formats, equation: Equation, past: Recall, first_lag: int
+    pipe: Pipeline, formats: Formats, equation: Equation, past: Recall, lags: Sequence[int]
 ) -> list[Timed]:
     """c_j e[t-j], each begun at the start, or as soon after it as its error exists."""
-    lags = range(first_lag, len(equation.couplings) + 1)
-    times = {lag: past.earliest(lag) for lag in lags}
-    errors = [past.at(lag, time) for lag, time in times.items() if time > equation.start]
-    recent = len(errors)
-    if older := lags[recent:]:
+    recent = [lag for lag in lags if past.earliest(lag) > equation.start]
+    errors = {lag: past.at(lag, past.earliest(lag)) for lag in recent}
+    if older := lags[len(recent) :]:
         # One multiplexer serves them all: each is the one before it, a sample later.
-        errors.append(past.at(older[0], equation.start))
-        errors += earlier(pipe, errors[-1], len(older) - 1)
-    return [
-        pipe.multiply(
-            error, equation.couplings[lag - 1], urgent=lag < first_lag + max(recent, 1)
-        ).floor(formats.sum_fraction)
-        for lag, error in zip(lags, errors, strict=True)
+        newest = past.at(older[0], equation.start)
+        errors |= enumerate([newest, *earlier(pipe, newest, older[-1] - older[0])], older[0])
+    products = [
+        pipe.multiply(errors[lag], equation.couplings[lag], urgent=lag in [*recent, lags[0]])
+        for lag in lags
     ]
+    return [product.floor(formats.sum_fraction) for product in products]

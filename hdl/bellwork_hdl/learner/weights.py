@@ -45,7 +45,7 @@ class Weights:
         columns = design.basis.banks[-1]
         rows = design.weight_sets * design.bank_count // columns
         self.tiling = Tiling(rows, columns, fold or pipe.fold)
-        self._depth = (self.tiling.beats - 1 << design.row_width) + design.basis.rows
+        self._depth = (self.tiling.beats - 1 << design.row_width) + design.rows
         self._banks = [
             WeightBank(pipe.parts, self._depth, design.weight_width, change_width)
             for _ in self.tiling.lanes

@@ -39,12 +39,16 @@ class Recall:
         self._line = [x.value, *_shift_register(pipe, x, longest, pipe.valid(x.time))]
 
     def earliest(self, lag: int) -> int:
-        """The first time at which the sample `lag` back is sure to have its `x`."""
-        return self._x.time - lag * self._pipe.interval
+        """The first time at which the sample `lag` back is sure to have its `x`.
+
+        If the clock is long enough, that takes `x` on its way to the register.
+        """
+        on_the_fly = self._x.delay + Delay.mux(2) + Delay.BLOCK_WIRE <= self._pipe.budget
+        return self._x.time + (not on_the_fly) - lag * self._pipe.interval
 
     def at(self, lag: int, time: int) -> Timed:
         pipe, x = self._pipe, self._x
-        assert lag > 0 and time >= self.earliest(lag)
+        assert lag > 0 and time >= x.time - lag * pipe.interval
         if time >= x.time:
             return pipe.at(replace(x, value=self._line[lag], life=1, delay=0), time)
 

@@ -70,6 +70,10 @@ class Model(ABC):
 
     def __post_init__(self) -> None:
         design = self.design
+        if design.channels > 1:
+            raise InputError(
+                f"a model is one stream's, and the design has {design.channels} channels"
+            )
         if len(self.inputs) > design.basis.input_count:
             raise InputError(f"the design has no room for {len(self.inputs)} inputs")
         if not 1 <= len(self.outputs) <= design.outputs:

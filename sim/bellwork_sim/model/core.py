@@ -24,7 +24,7 @@ class CoreModel:
         preset = preset or Preset()
         self.design = design
         plan = schedule(design).plan
-        self._basis = basis_model(design, plan.lookahead)
+        self._basis = basis_model(design, plan.reach)
         self._learner = (
             NetworkModel(design)
             if isinstance(design.basis, Network)

@@ -20,38 +20,39 @@ class LearnerModel:
     def __init__(self, design: Design, plan: Plan) -> None:
         self._design = design
         self._formats = design.formats
-        self._lags, self._loop = plan.lookahead, plan.loop
+        self._plan = plan
+        self._channel = 0
         self.weights = np.zeros((design.outputs, design.bank_count << design.row_width), np.int64)
         self.weight_saturations = 0
         self._forget()
 
     def _forget(self) -> None:
-        self._gains = History(self._lags)
+        self._gains = History(self._plan.reach)
         self._skips = np.zeros(self._design.outputs, bool)
-        self._errors = np.zeros((self._lags, self._design.outputs), np.int64)
-        self._pending: deque[tuple[Codes, Codes] | None] = deque([None] * self._lags)
+        self._errors = np.zeros((self._plan.reach, self._design.outputs), np.int64)
+        self._pending: deque[tuple[Codes, Codes]] = deque()
 
     def flush(self) -> None:
         for update in self._pending:
-            self._apply(update)
+            self._apply(*update)
         self._forget()
 
     def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
         """The predictions, and for each sample whether anything on the way to them was clipped."""
-        formats, lags, count = self._formats, self._lags, len(batch.x)
+        formats, lags, count = self._formats, self._plan.reach, len(batch.x)
         gain, mantissa, gear = self._gain(batch, features.energy)
         freedom = features.freedom
         overlaps = features.overlaps[:, :, None] if freedom is None else freedom.overlaps
+        same_channel = np.arange(1, lags + 1) % self._plan.channels == 0
         couplings = cut(
-            self._gains.lagged(gain)[:, :, None] * overlaps,
+            (self._gains.lagged(gain) * same_channel)[:, :, None] * overlaps,
             formats.gain.fraction + formats.overlap.fraction,
             formats.coupling.fraction,
         )[:, ::-1]
         *outer, inner = features.factors
         direction = mantissa[:, None] * inner >> formats.feature.fraction
         change_fraction = formats.error.fraction + formats.direction.fraction + gear * GEAR_SHIFT
-        places = np.arange(self._design.bank_count) << self._design.row_width
-        places = places + (np.zeros((count, 1), int) if features.rows is None else features.rows)
+        places = self._places(count, features.rows)
 
         errors = np.concatenate([self._errors, np.zeros_like(batch.target)])
         predictions = np.zeros_like(batch.target)
@@ -67,7 +68,7 @@ class LearnerModel:
             wide = (batch.target[t] - predictions[t]) * (~self._skips & learn)
             errors[t + lags] = shares = saturated(wide, formats.error)
             clipped[t] |= (overflowed := shares != wide).any()
-            self._skips = overflowed & (self._loop is Loop.ONE_CLOCK)
+            self._skips = overflowed & (self._plan.loop is Loop.ONE_CLOCK)
 
             for factor in outer:
                 shares = nearest(np.outer(shares, factor[t]), formats.feature.fraction, 0)
@@ -77,7 +78,8 @@ class LearnerModel:
             self._pending.append(
                 (places[t], nearest(change, change_fraction[t], formats.weight.fraction))
             )
-            self._apply(self._pending.popleft())
+            if len(self._pending) > self._plan.lookahead:
+                self._apply(*self._pending.popleft())
         self._errors = errors[count:]
 
         results = saturated(predictions, formats.error)
@@ -98,12 +100,18 @@ class LearnerModel:
             taps = saturated(partial, formats.tap)
             clipped |= bool((taps != partial).any())
 
-    def _apply(self, update: tuple[Codes, Codes] | None) -> None:
-        if update is not None:
-            places, change = update
-            total = self.weights.take(places, axis=1) + change
-            self.weights[:, places] = new = saturated(total, self._formats.weight)
-            self.weight_saturations += new.tobytes() != total.tobytes()
+    def _places(self, count: int, rows: Codes | None) -> Codes:
+        """Where each sample's weights lie among those of an output."""
+        design = self._design
+        channels = (self._channel + np.arange(count + 1)) % design.channels
+        self._channel = int(channels[-1])
+        places = (np.arange(design.bank_count) << design.row_width) + channels[:-1, None]
+        return places if rows is None else places + (rows << design.channel_width)
+
+    def _apply(self, places: Codes, change: Codes) -> None:
+        total = self.weights.take(places, axis=1) + change
+        self.weights[:, places] = new = saturated(total, self._formats.weight)
+        self.weight_saturations += new.tobytes() != total.tobytes()
 
     def _gain(self, batch: Batch, energy: Codes | None) -> tuple[Codes, Codes, Codes]:
         """μ in fixed point, and as a mantissa and a gear."""
