@@ -7,6 +7,7 @@ from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.design import Design
 from bellwork_hdl.formats import MAX_STEP
+from bellwork_hdl.registers import Preset
 from bellwork_hdl.schedule import schedule
 from bellwork_sim.model import CoreModel
 from bellwork_sim.reference.arrays import array_features
@@ -91,3 +92,24 @@ def test_predictions_ignore_the_target_and_leave_the_weights_alone():
     samples["target"] = design.formats.data.min
     assert first["prediction"].any()
     assert np.array_equal(first, core.process(samples))
+
+
+@pytest.mark.parametrize("channels", [2, 5, 16])
+def test_each_channel_learns_as_if_it_were_alone(channels):
+    design = Design(Gaussian(), channels=channels)
+    streams = [curve(design, np.roll(INPUTS["slow"], 40 * n)[:300]) for n in range(channels)]
+    for n, stream in enumerate(streams):
+        stream["target"] *= (-1) ** n
+    errors = errors_of(design, np.column_stack(streams).ravel(), 1).reshape(-1, channels)
+    for stream, got in zip(streams, errors.T, strict=True):
+        assert got == pytest.approx(float_errors_of(design, stream, 1)[:, 0], abs=1e-3)
+
+
+def test_learning_recovers_from_errors_that_overflow():
+    design = Design.load("gaussian-1d")
+    core = CoreModel(
+        design, Preset(weights=0 * design.weight_addresses + design.formats.weight.max)
+    )
+    errors = errors_of(design, curve(design, np.full(200, 0.3)), 1.5, core)
+    assert core.read(design.registers.address("error_saturations")) > 0
+    assert np.abs(errors[-100:]).max() < 0.1

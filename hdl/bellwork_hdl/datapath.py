@@ -60,7 +60,7 @@ class Datapath(wiring.Component):
         rule = backpropagate if isinstance(design.basis, Network) else learn
         outcome = rule(pipe, design, sample, self.weights, plan)
 
-        *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.LUT)
+        *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.RAM)
         m.d.comb += [
             self.leave.eq(pipe.valid(real.time) & real.value),
             self.result.prediction.eq(Cat(y.value for y in prediction)),
@@ -106,10 +106,10 @@ class Datapath(wiring.Component):
         inputs, outside = [], []
         limits = zip(fields["x"], settings["input_low"], settings["input_high"], strict=True)
         for x, low, high in limits:
-            below = pipe.logic(Value.__lt__, x, low, cost=Delay.ADD, name="below", fraction=0)
-            above = pipe.logic(Value.__gt__, x, high, cost=Delay.ADD, name="above", fraction=0)
+            below = pipe.logic(_less, x, low, cost=Delay.ADD, name="below", fraction=0)
+            above = pipe.logic(_less, high, x, cost=Delay.ADD, name="above", fraction=0)
             clamped = pipe.logic(_clamp, x, low, high, below, above, cost=Delay.mux(3), name="x")
-            inputs.append(clamped)
+            inputs.append(pipe.registered(clamped))
             outside += [below, above]
         return Sample(
             x=inputs,
@@ -124,6 +124,11 @@ class Datapath(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         return self._module
+
+
+def _less(a: Value, b: Value) -> Value:
+    """One carry chain, where `<` is given two."""
+    return (a - b)[-1]
 
 
 def _clamp(x: Value, low: Value, high: Value, below: Value, above: Value) -> Value:

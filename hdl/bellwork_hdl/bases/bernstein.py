@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux, Value
@@ -9,10 +10,11 @@ from amaranth.hdl import Mux, Value
 from ..errors import require_between
 from ..fields import FLAG
 from ..fixed import Format
-from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, rounded, subtract, total
+from ..pipeline import Delay, Pipeline, Timed, each, rounded, subtract, total
 from ..registers import Access, Register
 from .array import Array
 from .basis import Features, Sample
+from .gram import with_inner_products
 from .static import MAX_ORDER, ActiveSize
 
 if TYPE_CHECKING:
@@ -99,23 +101,17 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         features = each(
             pipe, lambda b: rounded(pipe, b, feature.fraction).narrowed(feature), polynomials
         )
-        features = [pipe.registered(b) for b in features]
-        if lags:
-            features = pipe.align(features)
-        past = zip(*(earlier(pipe, b, lags) for b in features), strict=True)
-        energy, *overlaps = (
-            x.narrowed(overlap)
-            for x in dots(pipe, [features, *past], features, design.formats.sum_fraction)
-        )
+        result = with_inner_products(pipe, features, lags, overlap)
+        assert result.energy is not None
         energy = pipe.logic(
             lambda code, on: Mux(on, code, 1 << overlap.fraction),
-            energy,
+            result.energy,
             normalise,
             cost=Delay.LUT,
             name="energy",
             shape=overlap.shape,
         )
-        return Features([features], (), overlaps, energy)
+        return replace(result, energy=energy)
 
 
 def _or_difference(

@@ -1,6 +1,7 @@
 """Units that do not learn. The host loads their places and shapes into registers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,9 +9,10 @@ from amaranth.hdl import Mux, Value
 
 from ..errors import require_between
 from ..fixed import Format, Reals
-from ..pipeline import Delay, Pipeline, Timed, dots, each, earlier, saturate
+from ..pipeline import Delay, Pipeline, Timed, each, saturate
 from ..registers import Access, Preset, Register
 from .basis import Features, Sample
+from .gram import with_inner_products
 from .units import Derivative, Units
 
 if TYPE_CHECKING:
@@ -109,13 +111,9 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         if not design.learns:
             return Features([features], (), (), None)
 
-        features = pipe.align([pipe.registered(feature) for feature in features])
-        past = zip(*(earlier(pipe, feature, lags) for feature in features), strict=True)
-        energy, *overlaps = (
-            x.narrowed(design.formats.overlap)
-            for x in dots(pipe, [features, *past], features, design.formats.sum_fraction)
-        )
-        return Features([features], (), overlaps, _at_least(pipe, sample, derivative, energy))
+        result = with_inner_products(pipe, features, lags, design.formats.overlap)
+        assert result.energy is not None
+        return replace(result, energy=_at_least(pipe, sample, derivative, result.energy))
 
 
 def _at_least(

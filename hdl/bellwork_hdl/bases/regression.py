@@ -18,7 +18,6 @@ from ..pipeline import (
     Delay,
     Pipeline,
     Timed,
-    dots,
     each,
     earlier,
     gated,
@@ -39,6 +38,7 @@ from .conditioning import (
     with_features,
 )
 from .dense import MAX_TERMS, Dense
+from .gram import with_inner_products
 
 if TYPE_CHECKING:
     from ..design import Design
@@ -171,17 +171,11 @@ class Regression(Dense, frozen=True, kw_only=True):
         features = pipe.align([pipe.registered(x) for x in sample.x])
         if not design.learns:
             return Features([features], (), (), None)
-        past = list(zip(*(earlier(pipe, x, lags) for x in features), strict=True))
-
-        def overlaps_with(rows: Sequence[Sequence[Timed]]) -> list[Timed]:
-            sums = dots(pipe, rows, features, formats.sum_fraction)
-            return [x.narrowed(formats.overlap) for x in sums]
-
         if not self.freezing:
-            energy, *overlaps = overlaps_with([features, *past])
-            return Features([features], (), overlaps, energy)
+            return with_inner_products(pipe, features, lags, formats.overlap)
 
         # The outputs share the products, and each sums those of its own free weights.
+        past = zip(*(earlier(pipe, x, lags) for x in features), strict=True)
         products = [each(pipe, pipe.multiply, row, features) for row in past]
 
         def freedom(output: int) -> Freedom:
@@ -194,8 +188,8 @@ class Regression(Dense, frozen=True, kw_only=True):
             held = [replace(on, life=1) for on in free]
             return Freedom(held, [x.narrowed(formats.overlap) for x in sums])
 
-        [energy] = overlaps_with([features])
-        return Features([features], (), (), energy, [freedom(n) for n in range(design.outputs)])
+        shared = with_inner_products(pipe, features, 0, formats.overlap)
+        return replace(shared, freedom=[freedom(output) for output in range(design.outputs)])
 
     def _filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
         if not self.filtering:

@@ -3,12 +3,17 @@
 
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..parts import Parts
 from ..pipeline.arithmetic import clip, overflows
+
+
+def add_rounded(weight: Value, change: Value) -> Value:
+    """`change` has one more fraction bit. A one below the weight rounds it, in the same adder."""
+    return (Cat(1, weight).as_signed() + change).shift_right(1)
 
 
 class WeightBank(wiring.Component):
@@ -70,8 +75,7 @@ class WeightBank(wiring.Component):
         follows = Signal(reset_less=True)
         start = Mux(follows, new, stored)
         with m.If(update[2]):
-            # The one below the weight's last bit rounds the change.
-            m.d.sync += total.eq((Cat(1, start).as_signed() + change[1])[1:].as_signed())
+            m.d.sync += total.eq(add_rounded(start, change[1]))
 
         if self._depth == 1:
             m.d.sync += follows.eq(~overwrite[1])

@@ -9,10 +9,10 @@ ICASSP 1997). Its first term leaves one interval for a multiplication and an add
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from amaranth.hdl import Cat, Const, Mux, Signal, Value, signed
+from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 
 from ..formats import Formats
-from ..pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, total
+from ..pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, subtract, total
 from ..pipeline.arithmetic import limit_for, overflows
 from .plan import Late, Loop
 
@@ -73,21 +73,22 @@ def _close_in_one_clock(
     taken its low bits; so the next sample is answered without that term, and is not learned.
     """
     m, now, width = pipe.m, equation.due - 1, formats.error.width
-    last = equation.couplings[1]
-    terms = _known_terms(formats, equation) + _products(
-        pipe, formats, equation, past, [*equation.couplings][1:]
-    )
-    rest = total(pipe, terms, "excess")
-    Late.check(rest.time + (rest.delay > Delay.MULTIPLY + Delay.BLOCK_WIRE), now)
-    Late.check(pipe.registered(last).time + 1, now)
-    rest, learn, last = pipe.at(rest, now), pipe.at(equation.learn, now), pipe.at(last, now - 1)
+    lags, last = [*equation.couplings], equation.couplings[1]
+    products = _products(pipe, formats, equation, past, lags[1:])
+    older = total(pipe, _known_terms(formats, equation) + products[1:], "excess")
+    newest = max(x.time for x in [pipe.registered(_inverted(older)), *products[:1]])
+    Late.check(max(newest, pipe.registered(last).time + 1), now)
+    rest = pipe.at(_inverted(older), now)
+    for product in products[:1]:
+        rest = subtract(pipe, rest, pipe.at(product, now), "rest")
+    learn, last = pipe.at(equation.learn, now), pipe.at(last, now - 1)
 
     multiplier = pipe.dedicated_multiplier(formats.coupling.width, width)
     product = Timed(multiplier.product, last.fraction + formats.error.fraction)
     spare = formats.sum_fraction - formats.error.fraction
-    excess = Signal(signed(max(len(rest.value), len(product.floor(rest.fraction).value)) + 1))
-    m.d.comb += excess.eq(rest.value + product.floor(rest.fraction).value)
-    error, fallback = ~excess[spare:].as_signed(), ~rest.value[spare:].as_signed()
+    error = (rest.value - product.floor(rest.fraction).value).shift_right(spare)
+    fallback = rest.value.shift_right(spare)
+    too_wide = _overflows_in_two_levels(m, error, width)
 
     # These hold the latest sample's state until the next one comes.
     latest = Signal(error.shape(), reset_less=True)
@@ -98,7 +99,7 @@ def _close_in_one_clock(
         m.d.sync += [
             latest.eq(error),
             latest_fallback.eq(fallback),
-            overflowed.eq(overflows(error, width)),
+            overflowed.eq(too_wide),
             learned.eq(learn.value & ~clipped),
             skipped.eq(clipped),
         ]
@@ -118,6 +119,14 @@ def _close_in_one_clock(
         result(Mux(skipped, latest_fallback, latest), "wide_error"),
         result(clipped, "clipped", 0),
     )
+
+
+def _overflows_in_two_levels(m: Module, value: Value, width: int) -> Value:
+    """Synthesis does not know how late a product comes, and would chain these tests."""
+    starts = range(width - 1, len(value) - 1, 3)
+    differ = Signal(len(starts), attrs={"keep": 1})
+    m.d.comb += differ.eq(Cat(overflows(value[start : start + 4], 1) for start in starts))
+    return differ.any()
 
 
 def _known_terms(formats: Formats, equation: Equation) -> list[Timed]:
@@ -142,7 +151,7 @@ def _products(
         newest = past.at(older[0], equation.start)
         errors |= enumerate([newest, *earlier(pipe, newest, older[-1] - older[0])], older[0])
     products = [
-        pipe.multiply(errors[lag], equation.couplings[lag], urgent=lag in [*recent, lags[0]])
+        pipe.multiply(errors[lag], equation.couplings[lag], urgent=lag in recent[:2] or lag == 1)
         for lag in lags
     ]
     return [product.floor(formats.sum_fraction) for product in products]

@@ -69,11 +69,12 @@ class Weights:
     def read(self, rows: Sequence[Timed], time: int) -> list[Timed]:
         """For each lane, its weights from `time` on, cut to the width of a multiplier."""
         formats = self._design.formats
-        delay = Delay.SATURATE if self._depth == 1 else Delay.RAM
         taps = []
         for bank, address in zip(self._banks, self._addresses(rows, time - 1), strict=True):
             self._pipe.m.d.comb += bank.read_address.eq(address)
-            weight = Timed(bank.weight, formats.weight.fraction, time, delay=delay, name="weight")
+            weight = Timed(
+                bank.weight, formats.weight.fraction, time, delay=Delay.RAM, name="weight"
+            )
             taps.append(replace(weight, beats=self.tiling.beats).narrowed(formats.tap))
         return taps
 

@@ -172,7 +172,7 @@ class Pipeline:
         )
 
     def multiply(self, a: Timed, b: Timed, name: str = "product", *, urgent: bool = False) -> Timed:
-        """The exact product. Unless `urgent`, it may wait `patience` clocks to share a part."""
+        """The exact product. Unless `urgent`, it may wait, to share a part or to ease timing."""
         fraction = a.fraction + b.fraction
         for constant, other in (a, b), (b, a):
             low, high = constant.bounds
@@ -186,9 +186,9 @@ class Pipeline:
             multiplier, time = self._find_turn(a.time, span, 0 if urgent else self.patience)
             a, b = self.at(a, time, span), self.at(b, time, span)
         else:
-            # A register after the multiplier leaves most of the next clock for other work.
-            room = max(a.delay, b.delay) + Delay.BLOCK_WIRE + Delay.MULTIPLY <= self.budget
-            multiplier = self._add_multiplier(_signed_width(a), _signed_width(b), inputs=not room)
+            # The wire to a multiplier can be long, so only a multiplexer may share its clock.
+            direct = not self._enclosed and (urgent or max(a.delay, b.delay) <= Delay.mux(4))
+            multiplier = self._add_multiplier(_signed_width(a), _signed_width(b), not direct, True)
         multiplier.turns.append((self.during(range(a.time, a.time + span)), a.value, b.value))
 
         part = multiplier.part
@@ -203,7 +203,7 @@ class Pipeline:
 
     def dedicated_multiplier(self, a_width: int, b_width: int) -> Multiplier:
         """One with only its inputs registered, for the caller to wire."""
-        return self._add_multiplier(a_width, b_width).part
+        return self._add_multiplier(a_width, b_width, True, False).part
 
     def finish(self) -> None:
         """Connect each multiplier to its users, now that all are known."""
@@ -225,13 +225,18 @@ class Pipeline:
             if multiplier.taken.isdisjoint(slots(time))
         )
         width = self._operand_width
-        multiplier, time = next(free, None) or (self._add_multiplier(width, width), earliest)
+        multiplier, time = next(free, None) or (
+            self._add_multiplier(width, width, True, self._enclosed),
+            earliest,
+        )
         multiplier.taken |= slots(time)
         return multiplier, time
 
-    def _add_multiplier(self, a_width: int, b_width: int, inputs: bool = True) -> SharedMultiplier:
+    def _add_multiplier(
+        self, a_width: int, b_width: int, inputs: bool, output: bool
+    ) -> SharedMultiplier:
         part = self.parts.multiplier(
-            a_width, b_width, register_inputs=inputs, register_output=self._enclosed or not inputs
+            a_width, b_width, register_inputs=inputs, register_output=output
         )
         self.m.submodules[f"multiplier_{len(self.multipliers)}"] = part
         self.multipliers.append(SharedMultiplier(part))

@@ -14,7 +14,7 @@ class Delay:
 
     LUT = 12
     ADD = 24
-    SATURATE = 24
+    SATURATE = 30
     RAM = 24
     MULTIPLY = 35
     BLOCK_WIRE = 20

@@ -1,14 +1,17 @@
 """The Bernstein array."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 
-from ..integers import History, cut, nearest
+from ..integers import cut, nearest
 from .array import ArrayModel
 from .basis import Batch, Features
+from .gram import Gram
 
 
 class Model(ArrayModel):
@@ -16,7 +19,8 @@ class Model(ArrayModel):
         super().__init__(design, lags)
         assert isinstance(design.basis, Bernstein)
         self._basis = design.basis
-        self._past = [History(lags, self._basis.degree + 1) for _ in range(self._basis.inputs)]
+        self._overlap = self._basis.overlap_format(design)
+        self._grams = [Gram(design, lags, count, self._overlap) for count in self._basis.banks]
 
     def axis(self, batch: Batch, axis: int, position: Codes) -> Features:
         formats, fraction = self.design.formats, self._basis.working_format(self.design).fraction
@@ -34,10 +38,7 @@ class Model(ArrayModel):
             polynomials = np.where(level < order, difference, raised)
         features = nearest(polynomials, fraction, formats.feature.fraction)
 
-        now = features[:, None]
-        products = now * np.concatenate([now, self._past[axis].lagged(features)], axis=1)
-        sums = cut(products, 2 * formats.feature.fraction, formats.sum_fraction).sum(axis=2)
-        overlap = self._basis.overlap_format(self.design)
-        dots = cut(sums, formats.sum_fraction, overlap.fraction)
-        energy = np.where(batch.settings["normalise"], dots[:, 0], 1 << overlap.fraction)
-        return Features([features], None, dots[:, 1:], energy)
+        result = self._grams[axis].with_inner_products(features)
+        if batch.settings["normalise"]:
+            return result
+        return replace(result, energy=self._overlap.encode(np.ones(len(features))))

@@ -1,13 +1,16 @@
 """Units that are loaded, not learned."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bellwork_hdl.bases.fixed_units import LENGTH, FixedUnits, relative_format, steepness_format
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 
-from ..integers import History, cut, saturated
+from ..integers import cut, saturated
 from .basis import Batch, Features
+from .gram import Gram
 from .static import StaticModel
 from .units import derivative
 
@@ -17,7 +20,7 @@ class FixedUnitsModel(StaticModel):
         super().__init__(design, lags)
         assert isinstance(design.basis, FixedUnits)
         self._basis = design.basis
-        self._past = History(lags, design.bank_count)
+        self._gram = Gram(design, lags, design.bank_count, design.formats.overlap)
 
     def responses(self, batch: Batch, by_input: Codes, by_unit: Codes, axis: Codes) -> list[Codes]:
         """For each order, [sample, unit]."""
@@ -38,9 +41,7 @@ class FixedUnitsModel(StaticModel):
         features[:, batch.settings["units"][0] : units] = 0
         features[order == 0, units:] = 1 << self.design.formats.feature.fraction
 
-        formats, now = self.design.formats, features[:, None]
-        products = now * np.concatenate([now, self._past.lagged(features)], axis=1)
-        sums = cut(products, 2 * formats.feature.fraction, formats.sum_fraction).sum(axis=2)
-        dots = cut(sums, formats.sum_fraction, formats.overlap.fraction)
+        result = self._gram.with_inner_products(features)
+        assert result.energy is not None
         least = batch.settings["least_energy"][np.minimum(order, 1)] if self.design.learns else 0
-        return Features([features], None, dots[:, 1:], np.maximum(dots[:, 0], least))
+        return replace(result, energy=np.maximum(result.energy, least))

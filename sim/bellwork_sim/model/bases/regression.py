@@ -9,9 +9,10 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes
 from bellwork_hdl.pipeline.filters import LOW_PASS_GUARD_BITS
 
-from ..integers import History, cut, interpolated
+from ..integers import cut, interpolated
 from .basis import BasisModel, Batch, Features, Freedom
 from .dense import amplified, with_features
+from .gram import Gram
 
 
 class RegressionModel(BasisModel):
@@ -19,7 +20,7 @@ class RegressionModel(BasisModel):
         super().__init__(design, lags)
         assert isinstance(design.basis, Regression)
         self._regression = design.basis
-        self._past = History(lags, design.basis.term_count)
+        self._gram = Gram(design, lags, design.bank_count, design.formats.overlap)
         self._smooth = np.zeros(design.basis.term_count + design.outputs, np.int64)
 
     def linear_terms(self, batch: Batch) -> Batch:
@@ -57,19 +58,15 @@ class RegressionModel(BasisModel):
         return replace(batch, x=x, target=target)
 
     def features(self, batch: Batch) -> Features:
-        formats, now = self.design.formats, batch.x[:, None]
-        products = now * np.concatenate([now, self._past.lagged(batch.x)], axis=1)
-        products = cut(products, 2 * formats.data.fraction, formats.sum_fraction)
-
-        def as_overlaps(sums: Codes) -> Codes:
-            return cut(sums, formats.sum_fraction, formats.overlap.fraction)
-
-        dots, freedom = as_overlaps(products.sum(axis=2)), None
-        if self._regression.freezing:
-            free = 1 - (batch.settings["frozen"] >> np.arange(self.design.outputs)[:, None] & 1)
-            banks = np.broadcast_to(free == 1, (len(now), *free.shape))
-            freedom = Freedom(banks, as_overlaps(products[:, 1:] @ free.T))
-        return Features([batch.x], None, dots[:, 1:], dots[:, 0], freedom)
+        formats, result = self.design.formats, self._gram.with_inner_products(batch.x)
+        if not self._regression.freezing:
+            return result
+        free = 1 - (batch.settings["frozen"] >> np.arange(self.design.outputs)[:, None] & 1)
+        products = batch.x[:, None] * self._gram.past
+        sums = cut(products, 2 * formats.data.fraction, formats.sum_fraction) @ free.T
+        banks = np.broadcast_to(free == 1, (len(batch.x), *free.shape))
+        overlaps = cut(sums, formats.sum_fraction, formats.overlap.fraction)
+        return replace(result, freedom=Freedom(banks, overlaps))
 
 
 def _chosen(batch: Batch, kind: str) -> Codes:
