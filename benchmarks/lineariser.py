@@ -8,6 +8,7 @@ import sys
 import sysconfig
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from amaranth.back import rtlil
 
@@ -37,25 +38,19 @@ def table() -> str:
         rows = [
             ("Half of a UP5K", "", *(total // 2 for total in whole)),
             ("The example, with its ADC and UART", "routed at 12 MHz", *used),
-            ("Its core alone", "packed", *_packed(model, predict_only=True, multipliers=1)),
-            ("The same core, still learning", "packed", *_packed(model, multipliers=1)),
+            ("Its core alone", "packed", *_packed(model, predict_only=True, ports=PORTS)),
+            ("The same core, still learning", "packed", *_packed(model, ports=PORTS)),
+            ("Learning, without `--port`", "packed", *_packed(model)),
         ]
     heading = [("", "Step", "Logic cells", "Multipliers", "RAM blocks"), ("---",) * 5]
     return "\n".join(f"| {' | '.join(map(str, row))} |" for row in heading + rows)
 
 
-def _packed(model: Path, *, multipliers: int, predict_only: bool = False) -> tuple[int, int, int]:
-    core = drop_in(
-        model,
-        family="ice40",
-        plain=True,
-        ports=PORTS,
-        multipliers=multipliers,
-        predict_only=predict_only,
-    )
+def _packed(model: Path, **options: Any) -> tuple[int, int, int]:
+    core = drop_in(model, family="ice40", plain=True, multipliers=1, **options)
     netlist = flow.synthesise(flow.ICE40, rtlil.convert(core, emit_src=False))
-    options = ["--up5k", "--package", "sg48", "--pack-only"]
-    used = flow.place_and_route(flow.ICE40, netlist, options, {}).used
+    chip = ["--up5k", "--package", "sg48", "--pack-only"]
+    used = flow.place_and_route(flow.ICE40, netlist, chip, {}).used
     return used.luts, used.dsps, used.brams
 
 

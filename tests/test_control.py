@@ -17,7 +17,9 @@ from bellwork_sim.benches.script import Script, stimuli, workout
 from bellwork_sim.model import CoreModel
 from bellwork_sim.simulators import bench_parameters, simulate
 
-SMALL = Design.from_dict({"basis": {"kind": "gaussian", "size": 8}, "snapshots": True})
+SMALL = Design.from_dict(
+    {"basis": {"kind": "gaussian", "size": 8, "derivatives": False}, "snapshots": True}
+)
 
 
 def white(design, length):
@@ -118,9 +120,7 @@ async def reads_while_samples_flow(dut):
     await source.stop()
 
 
-@pytest.mark.parametrize(
-    "design", [SMALL, replace(SMALL, fold=2), replace(SMALL, fold=4, lookahead=0)], ids=range(3)
-)
+@pytest.mark.parametrize("design", [SMALL, replace(SMALL, fold=3)], ids=["full rate", "folded"])
 def test_live_reads_are_consistent_and_lose_nothing(design):
     core = Core(design)
     parameters = design, core.schedule.clocks_per_sample, core.pause_clocks
