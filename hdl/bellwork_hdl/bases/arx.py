@@ -44,6 +44,11 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
         return self.signals * self.taps
 
     @property
+    def quietest(self) -> float:
+        """Higher than usual, so that conditioned features can be large and yet count alike."""
+        return 1 / 8
+
+    @property
     def remembers(self) -> bool:
         return True
 

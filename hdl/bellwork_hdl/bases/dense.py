@@ -28,7 +28,7 @@ class Dense(Basis, frozen=True, kw_only=True):
     @property
     def quietest(self) -> float:
         """The RMS of the features below which the step is no longer normalised."""
-        return 1 / 8
+        return 1 / 16
 
     @property
     def energy_range(self) -> tuple[float, float]:

@@ -43,11 +43,6 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
         return self.inputs * self.taps
 
     @property
-    def quietest(self) -> float:
-        """Lower than usual, as the inputs may come unscaled."""
-        return 1 / 16
-
-    @property
     def remembers(self) -> bool:
         return True
 
