@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 KERNEL_WIDTH = 10
 KIND_WIDTH = 3
 
+_SPARE_STEPS = 2
 _MOMENTS = 4
 _DERIVATIVE_SCALE = 0.99
 """Keeps a corrected second derivative inside [-1, 1], as the learner requires of a feature."""
@@ -94,9 +95,13 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
 
     def active(self, design: "Design", size: int) -> ActiveSize:
         require_between("size", size, 2, self.size, "that is what the design holds")
+        start = design.formats.data.min + (self.spare_steps(size) << self.step_width(design))
         # The lowest code is left free, so that the core can tell an input below the range.
-        start = design.formats.data.min
         return ActiveSize(start + 1, start + (size - 1 << self.step_width(design)), {})
+
+    def spare_steps(self, size: int) -> int:
+        """Left past each end of the range, where curvature rows can reach the outer weights."""
+        return min(_SPARE_STEPS, ((1 << self.cell_width) - size) // 2)
 
     def derivative_gain(self, size: int, order: int) -> float:
         return ((size - 1) / (_DERIVATIVE_SCALE * self.sigma)) ** order

@@ -5,6 +5,7 @@ The size, the smoothing and the number of passes are chosen from the data unless
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, Literal
 
@@ -72,11 +73,25 @@ def run(args: Namespace) -> Outcome:
         from ..report.fitting import describe_fit
 
         chosen = [key for key in ("size", "smooth", "passes") if vars(args)[key] in (None, "auto")]
+        if set(result.smooth_by_output) != {result.smooth}:
+            chosen = []
         spelt = [word for key in chosen for word in (f"--{key}", str(facts[key]))]
         describe_fit(page, result, rows, [*args.argv, *spelt])
         page.write(args.report)
     result.saturation.show()
+    if args.size and args.smooth not in ("auto", 0) and not (args.passes or args.early_stop):
+        _warn_if_stiff(facts)
     return Outcome(facts, _summary(facts))
+
+
+def _warn_if_stiff(facts: dict[str, Any]) -> None:
+    span = max(high - low for low, high in map(facts["ranges"].get, facts["rmse_by_output"]))
+    if (facts["float_gap"] or 0) > facts["rmse"] / 10 + span / 1000:
+        print(
+            f"bellwork: warning: the map is still {facts['float_gap']:.2g} RMS from the minimum. "
+            "A strong penalty is slow to learn on a fine grid: lower --size, or raise --passes",
+            file=sys.stderr,
+        )
 
 
 def _smooth(text: str) -> float | Literal["auto"]:
@@ -90,6 +105,12 @@ def _summary(facts: dict[str, Any]) -> str:
     ]
     lines += [f"range of {name}: {a:.12g} to {b:.12g}" for name, (a, b) in facts["ranges"].items()]
     lines += [f"RMSE of {name}: {rmse:.4g}" for name, rmse in facts["rmse_by_output"].items()]
+    own = {
+        name: weight
+        for name, weight in facts["smooth_by_output"].items()
+        if weight != facts["smooth"]
+    }
+    lines += [f"{name} was learned apart, with smooth {own[name]:g}" for name in own]
     if facts["held_out"]:
         lines += [
             f"stopped after {facts['samples_learned']:,} samples, with RMSE "

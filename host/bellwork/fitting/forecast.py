@@ -11,6 +11,8 @@ from scipy import linalg, sparse
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Format, Reals
 
+from .steps import ROWS_A_CELL
+
 _PROBES = 32
 _IMPLICIT_STEPS = 4
 _CAUTION = 0.8
@@ -42,44 +44,50 @@ class Forecast:
         probes = sparse.csr_array((signs, (row, row % _PROBES)))
         self._probes = (self._features.T @ probes).toarray()
         self._pulls = np.column_stack([weighted @ targets, (weighted @ probes).toarray()])
+        self._starts: dict[float, Reals] = {}
 
     @property
     def pace(self) -> float:
         """How far a pass at a step of one would take the weight that most rows touch."""
         return float(self._gram[0].max())
 
-    def weights(self, balance: float, time: float) -> Reals:
-        """[weight, output]."""
-        return self._descend(balance, time, self._pulls[:, : self._targets.shape[1]])
+    def weights(self, balance: float, time: float, slowing: float = 1.0) -> Reals:
+        """[weight, output]. `slowing` scales the steps that follow the approach."""
+        return self._learn(balance, time, slowing)[:, : self._targets.shape[1]]
 
-    def score(self, balance: float, time: float) -> float:
-        """The log of the squared error by generalised cross-validation, averaged over outputs."""
+    def scores(self, balance: float, time: float) -> Reals:
+        """For each output, the log of its squared error by generalised cross-validation."""
         noise, share = self._noise(balance, time)
         validated = noise / (1 - share) * (1 + _CAUTION * share)
-        return float(np.log(validated + self._floor).mean())
+        return np.log(validated + self._floor)
 
     def uncertainty(self, balance: float, time: float) -> Reals:
         """For each output, the mean square by which noise and rounding move the map."""
         noise, share = self._noise(balance, time)
-        return noise * share + self._floor
+        return noise * share + self._floor / 12
 
     def _noise(self, balance: float, time: float) -> tuple[Reals, float]:
         """The variance of each output's noise, and the degrees of freedom used, by the row."""
-        weights, echoes = np.hsplit(
-            self._descend(balance, time, self._pulls), [self._targets.shape[1]]
-        )
+        weights, echoes = np.hsplit(self._learn(balance, time), [self._targets.shape[1]])
         share = min(float(np.vdot(self._probes, echoes)) / len(self._targets), 1 - 1e-6)
         return np.mean((self._targets - self._features @ weights) ** 2, axis=0) / (1 - share), share
 
-    def _descend(self, balance: float, time: float, pulls: Reals) -> Reals:
+    def _learn(self, balance: float, time: float, slowing: float = 1.0) -> Reals:
+        start = np.zeros_like(self._pulls)
+        if balance and time not in self._starts:
+            self._starts[time] = self._descend(start, max(1, self.pace / ROWS_A_CELL), time / 4)
+        return self._descend(self._starts[time] if balance else start, balance, time * slowing)
+
+    def _descend(self, weights: Reals, balance: float, time: float) -> Reals:
         """A few implicit steps stand in for many small ones."""
         inertia = _IMPLICIT_STEPS / time
         bands = self._gram + balance * self._stiffness
         bands[0] += max(inertia, 1e-12 * bands[0].max())
         factor = linalg.cholesky_banded(bands, lower=True, check_finite=False), True
-        weights = np.zeros_like(pulls)
         for _ in range(_IMPLICIT_STEPS):
-            weights = linalg.cho_solve_banded(factor, pulls + inertia * weights, check_finite=False)
+            weights = linalg.cho_solve_banded(
+                factor, self._pulls + inertia * weights, check_finite=False
+            )
         return weights
 
 

@@ -15,6 +15,8 @@ from bellwork_hdl.fixed import Codes, Reals
 
 from ..models.kinds.static import StaticMap
 from .plan import Plan, Task
+from .selection import own_smooths, select
+from .trial import Trial
 
 _BUDGET = 4e6
 """The most samples to learn where each touches one weight. Wider samples get fewer."""
@@ -24,6 +26,8 @@ class LinearMethod(ABC):
     """A subclass gives float features and the sizes to try. The rest is alike for all."""
 
     largest_step: ClassVar[float] = 1.0
+    modest_size: ClassVar[int] = 0
+    """Only a stiff penalty calls for a smaller size than this."""
 
     @abstractmethod
     def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
@@ -60,14 +64,25 @@ class LinearMethod(ABC):
         """Into about this many parts the map can divide an input's range."""
         return model.size - 1
 
-    def plan(self, task: Task) -> Plan:
-        from .selection import select
+    def overhang(self, model: StaticMap) -> float:
+        """How far the penalty goes on past each end of the range, as a share of it."""
+        return 0.0
 
+    def plan(self, task: Task) -> Plan:
         trial, smooth = select(self, task)
+        own = {} if task.stops_early else own_smooths(trial, task)
+        return replace(
+            self._descent(task, trial, smooth),
+            exact=trial.minimum([own.get(output, smooth) for output in range(len(task.outputs))]),
+            apart={output: self._descent(task, trial, own[output]) for output in own},
+        )
+
+    def _descent(self, task: Task, trial: Trial, smooth: float) -> Plan:
         passes = task.passes or trial.passes_needed(smooth)
         stages = list(trial.stages(smooth, passes))
-        stages[0] = replace(stages[0], settings={**stages[0].settings, **self.settings()})
-        return Plan(trial.model, smooth, passes, stages, trial.minimum(smooth))
+        settings = {**stages[0].settings, **trial.limits, **self.settings()}
+        stages[0] = replace(stages[0], settings=settings)
+        return Plan(trial.model, smooth, passes, stages)
 
 
 class ArrayMethod(LinearMethod):
@@ -82,8 +97,7 @@ class ArrayMethod(LinearMethod):
 
     def features(self, model: StaticMap, samples: Records) -> sparse.csr_array:
         count, weights = len(samples), self.axis_weights(model)
-        low, high = model.basis.input_codes(model.design, model.size)
-        positions = samples["x"].clip(low, high).astype(np.int64) - model.design.formats.data.min
+        positions = samples["x"].astype(np.int64) - model.design.formats.data.min
         orders = samples["order"] if "order" in (samples.dtype.names or ()) else 0 * positions
         values, columns = np.ones((count, 1)), np.zeros((count, 1), np.int64)
         for position, order in zip(positions.T, orders.T, strict=True):

@@ -15,12 +15,13 @@ def can_smooth(model: StaticMap) -> bool:
     return any(register.name == "smoothing_step" for register in model.design.registers)
 
 
-def even_points(model: StaticMap, count: int) -> Codes:
-    """Input codes [point, input] spread evenly over the ranges."""
+def even_points(model: StaticMap, count: int, overhang: float = 0.0) -> Codes:
+    """Input codes [point, input] spread evenly over the ranges, and a share past each end."""
     inputs = len(model.inputs)
     place = np.column_stack(
         [np.linspace(0, 1, count), np.outer(np.arange(count), _TURNS[: inputs - 1]) % 1]
     )
+    place = place * (1 + 2 * overhang) - overhang
     low, high = model.basis.input_codes(model.design, model.size)
     return np.rint(low + (high - low) * place).astype(np.int64)
 

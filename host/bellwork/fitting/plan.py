@@ -55,6 +55,7 @@ class Plan:
 
     exact: the minimum that the stages descend towards, solved in float. It gives [row, output] in
         the user's units, for comparison alone.
+    apart: by output, plans for those that are learned again with a λ of their own.
     """
 
     start: StaticMap
@@ -62,3 +63,9 @@ class Plan:
     passes: int
     stages: Sequence[Stage]
     exact: Callable[[Rows], Reals] | None = None
+    apart: Mapping[int, "Plan"] = field(default_factory=dict)
+
+    @property
+    def samples(self) -> int:
+        own = sum(len(stage.steps) * len(stage.record) for stage in self.stages)
+        return own + sum(plan.samples for plan in self.apart.values())

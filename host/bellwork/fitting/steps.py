@@ -18,6 +18,9 @@ from .plan import Stage
 MEAN_STEP = 0.35
 """Over the passes of `settle`, as a share of the first."""
 
+ROWS_A_CELL = 8
+"""About this many take part in `approach`."""
+
 _FALL = 0.7
 _LONGEST_RECORD = 1 << 15
 
@@ -37,10 +40,10 @@ class Steps:
         A weak penalty starts strong, and bridges gaps. A stiff one starts weak, and lets the data
         in.
         """
-        count = 2 + math.ceil(abs(math.log(max(balance, self.code.lsb), _FALL**2)))
-        balances = np.geomspace(1, np.clip(balance, self.code.lsb, 1 / self.code.lsb), count)
+        last = np.clip(balance, 1, 1 / self.code.lsb)
+        balances = np.geomspace(1, last, 1 + math.ceil(-math.log(last, _FALL)))
         steps = np.array([self.first(each) for each in balances])
-        shares = np.maximum(balances, 1 / balances**0.25) if balance > 1 else balances**0.5
+        shares = balances + balances.mean()
         return self._stages(record, steps, steps * balances, shares, passes)
 
     def settle(self, record: Records, balance: float, pace: float, passes: int) -> Iterator[Stage]:

@@ -34,7 +34,7 @@ class Training:
 def train(
     device: Device, plan: Plan, watched: Rows, *, keep_best: bool, progress: Progress
 ) -> Training:
-    """`device` holds `plan.start`. The weights kept are the last, or the best on `watched`."""
+    """Takes `device` from `plan.start` to the last weights, or to the best on `watched`."""
     start, model, kept, least = plan.start, plan.start, -1, math.inf
     per_code = np.array([column.scale.per_code for column in start.outputs])
     counts: list[int] = []
@@ -46,7 +46,15 @@ def train(
             model, kept, least = start.read_from(device), len(counts) - 1, error
     if not keep_best:
         model = start.read_from(device)
-    return Training(model, np.array(counts), np.array(errors), kept)
+
+    weights = np.array(model.preset.weights)
+    for output, own in plan.apart.items():
+        device.write_weights(np.zeros_like(weights))
+        learned = train(device, own, watched, keep_best=keep_best, progress=progress).model
+        weights[output] = np.asarray(learned.preset.weights)[output]
+    device.flush()
+    device.write_weights(weights)
+    return Training(model.read_from(device), np.array(counts), np.array(errors), kept)
 
 
 def residuals(device: Device, model: StaticMap, rows: Rows) -> Reals:

@@ -37,9 +37,10 @@ class Fit:
 
     rows: how many were given. Those outside the ranges count in `saturation`, and in no error.
     rmse_by_output: of the final model, as the device computes it.
-    smooth: Bishop's λ.
+    smooth: Bishop's λ. `smooth_by_output` differs from it where an output needed its own.
     held_out: how many rows were not learned, but chose the moment to stop.
     exact: the same minimum solved in float, where there is a formula for it.
+    float_gap: the RMS difference from it, on some of the rows.
     """
 
     model: StaticMap
@@ -47,11 +48,13 @@ class Fit:
     rows: int
     rmse_by_output: Reals
     smooth: float
+    smooth_by_output: Sequence[float]
     passes: int
     held_out: int
     saturation: Saturation
     training: Training
     exact: Callable[[Rows], Reals] | None
+    float_gap: float | None
 
     @property
     def rmse(self) -> float:
@@ -66,10 +69,12 @@ class Fit:
             "rmse_by_output": dict(zip(self.model.predicts, self.rmse_by_output, strict=True)),
             **self.model.facts(),
             "smooth": self.smooth,
+            "smooth_by_output": dict(zip(self.model.predicts, self.smooth_by_output, strict=True)),
             "passes": self.passes,
             "samples_learned": self.training.samples[self.training.kept],
             "held_out": self.held_out,
             "held_out_rmse": held_out_rmse,
+            "float_gap": self.float_gap,
             **self.saturation.facts(),
         }
 
@@ -136,24 +141,25 @@ def fit_rows(
     )
     plan = plan_for(task)
     watched = part(inside, slice(held_out or _ROWS_WATCHED))
-    work = sum(len(stage.steps) * len(stage.record) for stage in plan.stages)
     with plan.start.on(device) as core:
-        with progress_bar("fitting", work, show=progress) as bar:
+        with progress_bar("fitting", plan.samples, show=progress) as bar:
             training = train(core, plan, watched, keep_best=held_out > 0, progress=bar.update)
-        core.write_weights(np.asarray(training.model.preset.weights))
-        errors = rms(residuals(core, training.model, inside), axis=0)
+        errors = residuals(core, training.model, inside)
         saturation = Saturation.read(core, int(outside.sum()))
+    learned = np.column_stack([watched[name] for name in y]) - errors[: row_count(watched)]
     return Fit(
-        training.model,
-        core.name,
-        len(outside),
-        errors,
-        plan.smooth,
-        plan.passes,
-        held_out,
-        saturation,
-        training,
-        plan.exact,
+        model=training.model,
+        device=core.name,
+        rows=len(outside),
+        rmse_by_output=rms(errors, axis=0),
+        smooth=plan.smooth,
+        smooth_by_output=[plan.apart.get(output, plan).smooth for output in range(len(y))],
+        passes=plan.passes,
+        held_out=held_out,
+        saturation=saturation,
+        training=training,
+        exact=plan.exact,
+        float_gap=float(rms(learned - plan.exact(watched))) if plan.exact else None,
     )
 
 

@@ -15,6 +15,8 @@ _AMPLE = {1: [64 << n for n in range(7)], 2: [32, 64], 3: [8, 12]}
 
 
 class GaussianMethod(ArrayMethod):
+    modest_size = 16
+
     def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
         usual, *larger = _AMPLE[inputs]
         if inputs > 1:
@@ -33,7 +35,12 @@ class GaussianMethod(ArrayMethod):
         return first, basis.units(phases / step, order)[which, ::-1]
 
     def axis_weights(self, model: StaticMap) -> int:
-        return model.size + _basis(model).window - 1
+        basis = _basis(model)
+        return model.size + 2 * basis.spare_steps(model.size) + basis.window - 1
+
+    def overhang(self, model: StaticMap) -> float:
+        """The data barely reaches the outer weights. Left alone, they make the ends ring."""
+        return (len(model.inputs) == 1) * _basis(model).spare_steps(model.size) / (model.size - 1)
 
 
 def _basis(model: StaticMap) -> Gaussian:
