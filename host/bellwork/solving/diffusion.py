@@ -25,7 +25,7 @@ def weights_behind(
     grid: Gaussian, values: Reals, *, times: Sequence[float] = (), tikhonov: float = 0.0
 ) -> Reals:
     """The weights, in the design's order, that give `values[output, *centre]`."""
-    margin = grid.window // 2
+    margin = grid.window // 2 + grid.spare_steps(values.shape[-1])
     weights = [undiffused(v, grid.sigma, margin, times=times, tikhonov=tikhonov) for v in values]
     # The margin before the range is one centre shorter than that after it.
     return np.array(weights)[:, *[slice(1, None)] * grid.inputs]
@@ -48,7 +48,7 @@ def diffuse(model: Model, widths: ArrayLike) -> StaticMap:
     spans = np.array([column.scale.high - column.scale.low for column in model.inputs])
     steps = np.minimum(blur, 100 * spans) / spans * (model.size - 1)
 
-    first = grid.window // 2 - 1
+    first = grid.window // 2 - 1 + grid.spare_steps(model.size)
     in_range = (slice(first, first + model.size),) * grid.inputs
     before = model.design.formats.weight.decode(model.design.weights_in(model.preset))
     values = np.array([grid_values(weights, grid.sigma)[in_range] for weights in before])
