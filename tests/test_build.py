@@ -125,9 +125,9 @@ def test_untimed_multipliers_limit_the_clock(tiny, tmp_path, board, mhz):
 
 
 def test_a_design_too_large_is_refused_with_a_size_that_fits(tmp_path):
-    basis = {"kind": "gaussian", "size": 4096, "derivatives": False}
+    design = Design.from_dict({"basis": {"kind": "gaussian", "size": 4096, "derivatives": False}})
     with pytest.raises(InputError, match=r"RAM blocks, and 30 can .* fits with size = \d+\.$"):
-        bellwork.build(Design.from_dict({"basis": basis}), "icebreaker", tmp_path / "out")
+        bellwork.build(design, "icebreaker", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

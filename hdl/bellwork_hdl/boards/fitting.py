@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..design import Design
+from ..design import MAX_FOLD, Design
 from ..errors import InputError
 from ..registers import Preset
 from ..schedule import foldings, schedule
@@ -23,9 +23,7 @@ _SURVIVING_FLIP_FLOPS = 0.75
 _MOST_WORDS_IN_LOGIC = 256
 _LUTS_A_MULTIPLIER = 100
 """Roughly what it costs to feed one."""
-_CLOSE = 1.25
-_CLOSE_TRIES = 3
-"""Size before synthesis is only a guide, so after a close miss the next smallest are tried too."""
+_LONGEST_STEP = 1.25
 
 
 class Shortage(NamedTuple):
@@ -45,71 +43,82 @@ class Fitter:
         self._target = target
         self._mhz = mhz
         self._say = say
+        self._counted: dict[tuple[str, str], Resources] = {}
         luts, ffs, dsps, brams = target.chip.capacity
         fill = target.chip.toolchain.fill
         self._usable = Resources(int(luts * fill), int(ffs * fill), min(dsps, multipliers), brams)
 
     def fit(self, design: Design, preset: Preset | None) -> Contents:
         """About the fastest folding that fits, with as much of the link as there is room for."""
-        outcome = self._fold(design, preset)
-        if isinstance(outcome, Contents):
-            return outcome
-        raise InputError(
-            f"the design does not fit the {self._target.chip.name}: however it is folded, it needs "
-            f"about {outcome.needed:,} {outcome.resource}, and {outcome.usable:,} can be used. "
-            f"{self._advice(design, outcome)}"
-        )
+        smallest = self._smallest(design, preset)
+        if shortage := self._estimate(smallest):
+            raise self._refusal(design, shortage)
 
-    def _fold(self, design: Design, preset: Preset | None) -> Contents | Shortage:
         link = self._target.link_options(design)
-        short_of_multipliers, shortages, bulks = [], [], {}
         # After a failure, only a folding that is clearly smaller is worth synthesising.
         worth_trying = math.inf
         for candidate in foldings(design):
-            multipliers = schedule(candidate).multipliers
-            if shortage := self._shortage(Resources(0, 0, multipliers, 0)):
-                short_of_multipliers.append(shortage)
+            if schedule(candidate).multipliers > self._usable.dsps:
                 continue
             contents = Contents(candidate, preset, link)
             least = self._least(contents)
-            bulks[candidate] = bulk = least.ffs + _LUTS_A_MULTIPLIER * multipliers
-            if bulk <= worth_trying:
-                if not (shortage := self._shortage(least) or self._synthesise(contents)):
-                    return contents
-                worth_trying = bulk / min(shortage.ratio, _CLOSE)
-        for candidate in sorted(bulks, key=bulks.__getitem__)[:_CLOSE_TRIES]:
-            outcome = self._trim_link(Contents(candidate, preset, link))
-            if isinstance(outcome, Contents):
-                return outcome
-            shortages.append(outcome)
-            if outcome.ratio > _CLOSE:
-                break
-        return min(shortages or short_of_multipliers, key=lambda each: each.ratio)
+            bulk = least.ffs + _LUTS_A_MULTIPLIER * least.dsps
+            if bulk > worth_trying:
+                continue
+            if not (shortage := self._shortage(least) or self._synthesise(contents)):
+                return contents
+            if hopeless := self._synthesise(smallest):
+                raise self._refusal(design, hopeless)
+            worth_trying = bulk / min(shortage.ratio, _LONGEST_STEP)
 
-    def _trim_link(self, contents: Contents) -> Contents | Shortage:
-        """The self-test goes first, and then the record buffer."""
-        untested = replace(contents.link, self_test=False)
-        smallest = contents._replace(link=replace(untested, record_depth=0))
-        if shortage := self._shortage(self._least(smallest)) or self._synthesise(smallest):
-            return shortage
-        larger = contents, contents._replace(link=untested)
-        return next((each for each in larger if not self._synthesise(each)), smallest)
+        # The self-test goes first, and then the record buffer.
+        for trimmed in link, replace(link, self_test=False), smallest.link:
+            if not (shortage := self._synthesise(contents := smallest._replace(link=trimmed))):
+                return contents
+        assert shortage
+        raise self._refusal(design, shortage)
+
+    def _smallest(self, design: Design, preset: Preset | None) -> Contents:
+        """The bare link, and one lane. Folding further saves multipliers but adds registers."""
+        one_lane = min(max(design.fold, design.outputs * design.bank_count), MAX_FOLD)
+        for candidate in foldings(replace(design, fold=one_lane, lookahead=0)):
+            if schedule(candidate).multipliers <= self._usable.dsps:
+                break
+        link = replace(self._target.link_options(design), self_test=False, record_depth=0)
+        return Contents(candidate, preset, link)
+
+    def _refusal(self, design: Design, shortage: Shortage) -> InputError:
+        return InputError(
+            f"the design does not fit the {self._target.chip.name}: folded to its smallest, it "
+            f"needs at least {shortage.needed:,} {shortage.resource}, and {shortage.usable:,} can "
+            f"be used. {self._advice(design, shortage)}"
+        )
+
+    def _estimate(self, contents: Contents) -> Shortage | None:
+        return self._shortage(self._least(contents))
 
     def _synthesise(self, contents: Contents) -> Shortage | None:
-        self._say(f"synthesising at {schedule(contents.design).clocks_per_sample} clocks a sample")
         sources = self._target.sources(contents, self._mhz)
-        return self._shortage(self._target.chip.count(*sources).used)
+        if sources not in self._counted:
+            clocks = schedule(contents.design).clocks_per_sample
+            self._say(f"synthesising at {clocks} clocks a sample")
+            self._counted[sources] = self._target.chip.count(*sources).used
+        return self._shortage(self._counted[sources])
 
     def _least(self, contents: Contents) -> Resources:
         """What the design's registers and large memories take at the very least."""
         rtlil, _ = self._target.sources(contents, self._mhz)
         registers = re.findall(r"cell \$dff \S+\s+parameter \\WIDTH (\d+)", rtlil)
-        memories = re.findall(r"memory width (\d+) size (\d+)", rtlil)
+        # A block has one read port beside its write port, so each further one takes a copy.
         bits = sum(
-            int(w) * int(depth) for w, depth in memories if int(depth) > _MOST_WORDS_IN_LOGIC
+            int(width) * int(depth) * _read_ports(module, name)
+            for module in rtlil.split("\nmodule ")
+            for width, depth, name in re.findall(r"memory width (\d+) size (\d+) (\S+)", module)
+            if int(depth) > _MOST_WORDS_IN_LOGIC
         )
         ffs = int(_SURVIVING_FLIP_FLOPS * sum(map(int, registers)))
-        return Resources(0, ffs, 0, math.ceil(bits / self._target.chip.toolchain.ram_block_bits))
+        brams = math.ceil(bits / self._target.chip.toolchain.ram_block_bits)
+        return Resources(0, ffs, schedule(contents.design).multipliers, brams)
 
     def _shortage(self, needed: Resources) -> Shortage | None:
         worst = max(map(Shortage, _NAMES, needed, self._usable), key=lambda each: each.ratio)
@@ -119,10 +128,16 @@ class Fitter:
         changes: dict[str, object] = {}
         for smaller, changed in _reductions(design, options=shortage.resource != _NAMES[-1]):
             changes |= changed
-            if isinstance(self._fold(smaller, None), Contents):
+            smallest = self._smallest(smaller, None)
+            if not (self._estimate(smallest) or self._synthesise(smallest)):
                 settings = (f"{name} = {json.dumps(value)}" for name, value in changes.items())
                 return f"It fits with {', '.join(settings)}."
         return "No smaller form of it fits either: use a larger board."
+
+
+def _read_ports(module: str, memory: str) -> int:
+    ports = re.findall(r'cell \$memrd_v2 \S+\s+parameter \\MEMID "\\(\S+)"', module)
+    return ports.count(memory)
 
 
 def _reductions(design: Design, *, options: bool) -> Iterator[tuple[Design, dict[str, object]]]:
