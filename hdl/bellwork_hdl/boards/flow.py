@@ -66,7 +66,7 @@ ICE40 = Toolchain(
     tools.ICEPACK,
     sites=("ICESTORM_LC", "ICESTORM_LC", "ICESTORM_DSP", "ICESTORM_RAM"),
     ram_block_bits=4096,
-    fill=0.96,
+    fill=0.98,
 )
 GOWIN = Toolchain(
     "synth_gowin -nodsp -nowidelut",
