@@ -1,5 +1,7 @@
 import json
 import tomllib
+import warnings
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 import tomli_w
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from scipy import signal
 
 import bellwork
 from bellwork import InputError
@@ -25,15 +28,27 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("models")
 
 
+X = np.random.default_rng(0).uniform(3, 5, 60)
+LAG = signal.lfilter([0, 0.2], [1, -0.8], X - 4)
+KINDS = {
+    "static": lambda: bellwork.track(
+        {"<b>=µ": X}, {"y": 1e9 + X**2}, basis="bernstein", size=5, step=0.3, device="model"
+    ),
+    "state-space": lambda: bellwork.identify(states=LAG, inputs=X - 4, dt=0.1, device="model"),
+    "input-output": lambda: bellwork.identify(
+        outputs=LAG, inputs=X - 4, input_lags=2, output_lags=1, dead_time=0, device="model"
+    ),
+}
+
+
 @cache
-def learned():
-    x = np.linspace(3, 5, 50)
-    data = {"<b>=µ": x}, {"y": 1e9 + x**2}
-    return bellwork.track(*data, basis="bernstein", size=5, step=0.3, device="model").model
+def learned(kind="static"):
+    return KINDS[kind]().model
 
 
-def saved(folder):
-    learned().save(folder / "good.json")
+@cache
+def saved(folder, kind="static"):
+    learned(kind).save(folder / "good.json")
     return (folder / "good.json").read_bytes()
 
 
@@ -107,10 +122,11 @@ def test_a_damaged_model_is_refused_with_the_cause(folder, change, cause):
         load_model(folder / "bad.json")
 
 
-@settings(max_examples=250)
+@pytest.mark.parametrize("kind", KINDS)
+@settings(max_examples=200)
 @given(st.data())
-def test_a_changed_model_is_refused_or_read_as_written(folder, data):
-    table = json.loads(saved(folder))
+def test_a_changed_model_is_refused_or_read_as_written(folder, kind, data):
+    table = json.loads(saved(folder, kind))
     mutate(table, data)
     (folder / "changed.json").write_text(json.dumps(table))
     try:
@@ -119,11 +135,11 @@ def test_a_changed_model_is_refused_or_read_as_written(folder, data):
         return
     model.save(folder / "changed.json")
     assert holds(json.loads((folder / "changed.json").read_text()), table)
-    if model.design == learned().design:
-        middle = [model.inputs[0].scale.at_zero]
-        with model.on("model") as device:
-            values, _ = model.predictor(device)({model.inputs[0].name: np.array(middle)})
-        assert np.isfinite(values).all()
+    if model.design == learned(kind).design:
+        rows = dict.fromkeys(model.learns_from, X[:8] - 4)
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            assert np.isfinite(bellwork.predict(model, rows, warmup=3, device="model")).all()
+            assert np.isfinite(bellwork.track(rows, start=model, device="model").prediction).all()
 
 
 @settings(max_examples=400)

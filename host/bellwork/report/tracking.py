@@ -9,7 +9,7 @@ from . import maps, sections
 from .page import Page
 from .sections import LEARNED, dots
 
-_MOST_LABELS = 16
+_MOST_PARAMETERS = 24
 
 
 def describe_pass(page: Page, trace: Trace, start: Model, end: Model) -> None:
@@ -52,9 +52,12 @@ def _extras(page: Page, trace: Trace) -> None:
     if not (extras := trace.sample("extra")):
         return
     page.heading("Parameters")
-    with page.figure("The parameters as they were learned.") as figure:
-        axes = figure.subplots()
-        lines = [axes.plot(trace.sample_rows, values)[0] for values in extras.values()]
-        axes.set_xlabel("row")
-        if len(extras) <= _MOST_LABELS:
-            figure.legend(lines, list(extras), loc="outside right upper")
+    names = list(extras)[:_MOST_PARAMETERS]
+    shown = "" if len(names) == len(extras) else f" These are the first {len(names)}."
+    columns = min(len(names), 3)
+    rows = -(-len(names) // columns)
+    with page.figure(f"The parameters by row, as they were learned.{shown}", 1.7 * rows) as figure:
+        for place, name in enumerate(names, 1):
+            axes = figure.add_subplot(rows, columns, place)
+            axes.plot(trace.sample_rows, extras[name], color=LEARNED, linewidth=1)
+            axes.set_title(name, fontsize="medium", loc="right")
