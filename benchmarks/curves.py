@@ -103,15 +103,20 @@ def measured_figures(folder: Path) -> Iterator[Figure]:
     yield "Volcano, seconds", time.perf_counter() - started, 60
 
 
+def markdown(figures: list[Figure]) -> str:
+    lines = ["| Figure | Value | Goal | Met |", "|---|---|---|---|"]
+    for name, value, goal in figures:
+        verdict = "| |" if goal is None else f"{goal:g} | {'yes' if value <= goal else 'no'} |"
+        lines.append(f"| {name} | {value:.3g} | {verdict}")
+    return "\n".join(lines)
+
+
 def table() -> str:
     """Markdown. Measured data is read from the folder that BELLWORK_DATA names."""
     figures = list(simulated_figures())
     folder = os.environ.get("BELLWORK_DATA")
     figures += measured_figures(Path(folder)) if folder else []
-    lines = ["| Figure | Value | Goal | Met |", "|---|---|---|---|"]
-    for name, value, goal in figures:
-        verdict = "| |" if goal is None else f"{goal:g} | {'yes' if value <= goal else 'no'} |"
-        lines.append(f"| {name} | {value:.3g} | {verdict}")
+    lines = [markdown(figures)]
     if not folder:
         lines += ["", "Measured data was skipped, as BELLWORK_DATA is not set."]
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Bernstein polynomials (Baldi, 2), by de Casteljau's recurrence."""
+"""Bernstein polynomials (Baldi, 2) and their derivatives (6), by de Casteljau's recurrence."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""The normalised LMS rule, e = d - w·φ and then w += μ e φ, with no update arriving late."""
+"""The normalised LMS rule, e = d - w·φ and then w += μ e φ, with no update arriving late.
+
+w·φ is Baldi's sum (1), and the rule descends his error (15) along its gradient (16).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

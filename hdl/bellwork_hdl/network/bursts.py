@@ -1,12 +1,11 @@
-# amaranth: UnusedElaboratable=no
 """Long bursts: counting their beats, and keeping them for the way back through the network."""
 
 from dataclasses import replace
 
 from amaranth.hdl import Mux, Signal
-from amaranth.utils import ceil_log2
 
-from ..pipeline import Delay, Pipeline, Timed
+from ..pipeline import Pipeline, Timed
+from ..pipeline.ring import through_ring
 
 _LONGEST_IN_REGISTERS = 4
 
@@ -25,15 +24,4 @@ def kept(pipe: Pipeline, x: Timed, until: int) -> Timed:
     if x.beats == 1 or until - x.time <= _LONGEST_IN_REGISTERS:
         return pipe.at(x, max(until, x.time))
     x = pipe.registered(x)
-    depth = 1 << ceil_log2(until - x.time)
-    pipe.m.submodules += (ring := pipe.parts.ram(x.value.shape(), depth, read_ports=1))
-    written = Signal(range(depth), name=f"{x.name}_written")
-    read = Signal(range(depth), name=f"{x.name}_read", init=(x.time + 1 - until) % depth)
-    pipe.m.d.sync += [written.eq(written + 1), read.eq(read + 1)]
-    pipe.m.d.comb += [
-        ring.write.en.eq(1),
-        ring.write.addr.eq(written),
-        ring.write.data.eq(x.value),
-        ring.read[0].addr.eq(read),
-    ]
-    return replace(x, value=ring.read[0].data, time=until, delay=Delay.RAM)
+    return replace(x, value=through_ring(pipe.m, x, until), time=until)

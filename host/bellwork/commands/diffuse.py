@@ -20,10 +20,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Outcome:
-    from ..models import load_model
     from ..solving import diffuse
 
-    model = diffuse(load_model(args.model), args.width)
+    model = diffuse(args.model, args.width)
     model.save(args.out)
     summary = f"smoothed on the host by forward diffusion, not learned\nwrote {args.out}"
     return Outcome(model.facts() | {"widths": args.width, "model": args.out}, summary)

@@ -1,6 +1,7 @@
 """An even grid of Gaussians as a solution of the heat equation (Baldi, 12 and 13)."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 from bellwork_sim.reference.baldi import grid_values, undiffused
 
-from ..models import Model
+from ..models import Model, load_model
 from ..models.kinds.static import StaticMap
 from .problem import holds, with_weights
 
@@ -31,13 +32,14 @@ def weights_behind(
     return np.array(weights)[:, *[slice(1, None)] * grid.inputs]
 
 
-def diffuse(model: Model, widths: ArrayLike) -> StaticMap:
+def diffuse(model: Model | str | Path, widths: ArrayLike) -> StaticMap:
     """The map, smoothed on the host by letting it diffuse.
 
     widths: the standard deviation √(2t) of the blur in each input's units, or one for them all.
 
     Straight lines and planes stay as they are, and so do a curve's values at its two ends.
     """
+    model = model if isinstance(model, Model) else load_model(model)
     grid = grid_of(model)
     assert isinstance(model, StaticMap)
     blur = np.ravel(np.asarray(widths, float))

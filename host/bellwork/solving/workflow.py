@@ -115,7 +115,8 @@ def solve_rows(
         tikhonov, weights = first_held(largest, trials)
         model = with_weights(largest, weights, "reversed diffusion")
     elif largest.basis.name == "bernstein":
-        model = with_weights(largest, problem(largest.size).on_grid(), "Bernstein operator")  # (5)
+        # Baldi (3), (4), (5) and (8): the weights are the function's own values.
+        model = with_weights(largest, problem(largest.size).on_grid(), "Bernstein operator")
     else:
         raise InputError(f"the Bernstein operator needs the bernstein basis, not {basis}")
 

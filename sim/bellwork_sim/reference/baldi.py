@@ -1,6 +1,6 @@
 """Baldi's ways to weights that need no iteration. Numbers in brackets are his equations.
 
-The third way needs no code: by (4), (5) and (8), the weights of Bernstein polynomials are the
+The third way needs no code: by (3), (4), (5) and (8), the weights of Bernstein polynomials are the
 function's own values on an even grid.
 """
 

@@ -128,8 +128,12 @@ class Network:
             double_hat[..., units] = (  # (20)
                 f_slope * s2 + 2 * skew * z1 * s1 + (skew * z2 - 2 * z1**2) * s0
             )
-        by_input = sigma.mT @ curvature + 2 * hat.mT @ slope + double_hat.mT @ z  # (10), (11), (13)
-        gradient = by_input.sum(axis=0)[self.connected] / len(z)  # (8)
+        # Summing over the inputs and the patterns is (8), and each term is (10), (11) and (13).
+        over_both = (0, 1), (0, 1)
+        gradient = np.tensordot(sigma, curvature, over_both) + 2 * np.tensordot(
+            hat, slope, over_both
+        )
+        gradient = (gradient + double_hat.sum(axis=0).T @ z)[self.connected] / len(z)
         return np.sum(bends**2) / (2 * len(z)), gradient  # (9)
 
     def error(

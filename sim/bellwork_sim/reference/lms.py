@@ -1,4 +1,4 @@
-"""The normalised LMS rule, one sample after another."""
+"""The normalised LMS rule, one sample after another (Baldi, 1, 15 and 16)."""
 
 from collections import deque
 
