@@ -86,7 +86,7 @@ def test_a_model_survives_its_file(folder):
     (folder / "marked.json").write_bytes(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"))
     design, model = load_design(folder / "marked.json")
     assert (design, model.inputs, model.size) == (learned().design, learned().inputs, 5)
-    x = np.linspace(3, 5, 9)
+    x = X[:9]
     assert np.array_equal(*(bellwork.predict(m, x, device="model") for m in (model, learned())))
     model.save(folder / "again.json")
     assert (folder / "again.json").read_bytes() == text
@@ -111,7 +111,7 @@ def test_a_design_is_a_name_or_a_toml_file(folder):
         ({"weights": [0.5] * 8}, r"Expected `int`, got `float` - at `\$.weights\[0\]`"),
         ({"settings": {"samples": [1]}}, "no setting 'samples'"),
         ({"settings": {"step": [-1]}}, "the setting step takes"),
-        ({"details": {"size": 9}}, "size must be between 2 and 8"),
+        ({"details": {"size": 9, "solved_on_host": None}}, "size must be between 2 and 8"),
         ({"inputs": []}, "the design has 1 inputs"),
         ({"extra": 1}, "unknown field `extra`"),
     ],

@@ -7,11 +7,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import bellwork
 from bellwork.cli import main
-from bellwork.models import Learned
+from bellwork.models import Learned, as_rows
 from bellwork.report import Page
+from bellwork.report.maps import fit_and_residuals
 from bellwork.tables import write_csv
 from bellwork.tracking.trace import HEAD_ROWS, SAMPLE_ROWS, Trace
 
@@ -80,14 +82,24 @@ def test_the_page_of_a_pass_is_whole_and_its_command_repeats_it(tmp_path, capsys
     assert (tmp_path / "out.csv").read_bytes() == first
 
 
+def test_a_plants_parameters_are_written_and_drawn(tmp_path):
+    u = np.random.default_rng(0).uniform(-1, 1, 300)
+    y = signal.lfilter([0, 0.2], [1, -0.8], u)
+    bellwork.identify(states=y, inputs=u, dt=0.1, device="model").model.save("plant.json")
+    write_csv("data.csv", ["u", "later"], u, y)
+    words = ["--from", "plant.json", "--column", "x=later", "--device", "model", "-o", "out.csv"]
+    assert main(["track", "data.csv", *words, "--report", "page.html"]) == 0
+    out = np.genfromtxt("out.csv", delimiter=",", names=True)
+    assert out["A_1_1"] == pytest.approx(np.full(300, np.log(0.8) / 0.1), rel=0.01)
+    assert "Parameters" in Parsed((tmp_path / "page.html").read_text(encoding="utf-8")).all("h2")
+
+
 @pytest.mark.parametrize(("inputs", "caption"), [(2, "Dots mark"), (3, "along each input")])
 def test_maps_of_several_inputs_are_drawn(inputs, caption):
-    from bellwork.report.maps import fit_and_residuals
-
     x = np.random.default_rng(0).uniform(0, 1, (100, inputs))
     tracked = bellwork.track(x, x.sum(axis=1), basis="bernstein", size=2, step=1, device="model")
     page = Page("")
-    fit_and_residuals(page, tracked.model, bellwork.models.as_rows(x, x.sum(axis=1))[0])
+    fit_and_residuals(page, tracked.model, as_rows(x, x.sum(axis=1))[0])
     assert caption in Parsed(page.html()).all("figcaption")[0]
 
 
