@@ -331,3 +331,19 @@ def test_an_open_device_is_reused_and_must_hold_the_design():
         assert np.array_equal(first.prediction, second.prediction)
         with pytest.raises(bellwork.InputError, match="bellwork build gaussian-1d"):
             bellwork.predict(bellwork.track(x, y).model, x, device=device)
+
+
+def test_a_board_is_used_as_it_is_or_refused_with_the_command_to_run(track):
+    save(*sine())
+    serve = [sys.executable, "-m", "bellwork", "serve", "bernstein-1d"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as board:
+        try:
+            port = board.stdout.readline().strip()
+            facts, on_board = track(*XY, "--device", port), read()
+            refusal = track(*XY, "--device", port, "--basis", "gaussian", status=2)
+        finally:
+            board.terminate()
+    assert (facts["device"], facts["basis"]) == (port, "bernstein")
+    track(*XY, "--basis", "bernstein")
+    assert np.array_equal(on_board, read())
+    assert "bellwork build gaussian-1d" in refusal
