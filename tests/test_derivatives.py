@@ -22,14 +22,14 @@ SURFACE = Gaussian(inputs=2, size=8, window=6, sigma=0.75)
     [
         (Design(SURFACE, fold=9), [{"smoothing_step": [code]} for code in (131071, 700, 0)]),
         (
-            Design(Bernstein(inputs=2, degree=2), outputs=2, fold=3),
+            Design(Bernstein(inputs=3, degree=2), outputs=2, fold=9),
             [{"degree": [n], "normalise": [n % 2], "smoothing_step": [9 << n]} for n in (2, 1, 0)],
         ),
     ],
     ids=["gaussian", "bernstein"],
 )
 def test_surfaces_with_derivatives_are_bit_exact(simulator, design, settings):
-    check_core(simulator, Core(design), workout(design, length=30, settings=settings))
+    check_core(simulator, Core(design), workout(design, length=20, settings=settings))
 
 
 def samples_at(design, x, order=0, target=None):

@@ -25,7 +25,7 @@ from .methods import plan_for
 from .plan import Task
 from .training import Training, residuals, train
 
-MAX_PASSES = 1_000_000
+MAX_PASSES, MAX_SAMPLES = 1_000_000, 10**10
 MAX_SMOOTH = 1e12
 
 _ROWS_WATCHED, _MOST_HELD_OUT = 256, 1 << 14
@@ -112,7 +112,7 @@ def fit_rows(
     early_stop: the share of the rows to hold out. The weights that did best on them are kept.
     first_row: what messages call the first row.
     """
-    _check(smooth, smooth_at, passes, early_stop)
+    _check(smooth, smooth_at, passes, early_stop, row_count(rows))
     inputs, outputs = map_ranges(rows, x, y, ranges, first_row)
     chosen = choose_design(len(x), len(y), basis=basis, size=size, design=design, device=device)
     kind = map_basis_of(chosen)
@@ -163,11 +163,13 @@ def fit_rows(
     )
 
 
-def _check(smooth: object, smooth_at: str, passes: int | None, early_stop: float) -> None:
+def _check(
+    smooth: object, smooth_at: str, passes: int | None, early_stop: float, rows: int
+) -> None:
     if smooth != "auto" and not (isinstance(smooth, Real) and 0 <= float(smooth) <= MAX_SMOOTH):
         raise InputError(f"smooth must be auto or from 0 to {MAX_SMOOTH:g}, not {smooth!r}")
     if smooth_at not in ("range", "data"):
         raise InputError(f"smooth_at must be 'range' or 'data', not {smooth_at!r}")
     if passes is not None:
-        require_between("passes", passes, 1, MAX_PASSES)
+        require_between("passes", passes, 1, min(MAX_PASSES, MAX_SAMPLES // rows))
     require_between("the share held out for early stopping", early_stop, 0, 0.9)
