@@ -14,6 +14,7 @@ from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
 
+from ..models.rows import rms
 from ..models.scale import Column, Scale
 from ..tables.table import listing
 from .designs import rounded_up
@@ -32,6 +33,7 @@ _WORTHWHILE = 0.9
 """A choice must cut the misfit to this share."""
 _ROUNDING = 2e-4
 """A misfit that 16 bits cause anyway."""
+_LEVEL = 1 / 8
 _FOLDS = 8
 _ARRAY_SIZES = (2, 4, 6, 8, 12)
 
@@ -108,7 +110,7 @@ class StateEquation:
             conditioning="decorrelate",
             freezing=bool(self.known),
         )
-        return Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 1)
+        return Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 2)
 
 
 def pose(form: StateEquation, record: Record, design: Design | None) -> Problem:
@@ -207,10 +209,12 @@ def _problem(form: StateEquation, record: Record, design: Design, *, uneven: boo
         )
         for name in signals
     ]
+    assert isinstance(design.basis, StateSpace)
+    if design.basis.conditioning == "none":
+        inputs = [_levelled(column, record, design) for column in inputs]
     zeros = [int(column.scale.encode(0, data)) for column in inputs]
     outputs, codes = _targets(form, record, design, inputs, uneven=uneven)
     signs = [signals.index(name) for name in form.signs]
-    assert isinstance(design.basis, StateSpace)
     if any(zeros) and design.basis.conditioning == "none":
         raise InputError("the design has no conditioning, so each --range must be even about zero")
     settings = as_settings(
@@ -245,6 +249,15 @@ def _problem(form: StateEquation, record: Record, design: Design, *, uneven: boo
     active[terms.linear.stop :][: len(signs)] = True
     active[terms.array(0).start : terms.array(len(curves)).start] = True
     return Problem.of(plant, equations(plant, record.rows, record.breaks, ~record.inside), active)
+
+
+def _levelled(column: Column, record: Record, design: Design) -> Column:
+    """Where the core cannot bring its signals to one size, their scales do."""
+    if column.name in record.ranges:
+        return column
+    scale, size = column.scale, rms(record.rows[column.name])
+    fill = min(0.5, _LEVEL * scale.high / size)
+    return Column(column.name, Scale.centred((scale.low, scale.high), design.formats.data, fill))
 
 
 def _targets(

@@ -24,7 +24,10 @@ from .state_space import StateSpaceModel
 from .training import History, Training
 
 HELD_OUT = 0.2
-TRACKING_STEP = 0.5
+_CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
+"""For tracking. States count as clean if they needed no filter."""
+_TRACKING_ENERGY = 1.5
+"""High enough that learning goes on apace in the quieter stretches."""
 _VAGUE = 0.1
 _UNCONVERGED = 0.02
 
@@ -136,10 +139,12 @@ def identify_record(
 
 def _for_use(problem: Problem, weights: Reals) -> Plant:
     """The conditioning that the saved model goes on with, in which all of `weights` fit."""
+    step = _NOISY_STEP if problem.plant.filter else _CLEAN_STEP
     if isinstance(problem.plant, InputOutputModel):
         # A core must predict the output itself, and not the filtered one that it learned from.
-        problem = problem.filtered_by(0)
-    return problem.conditioned(~np.isnan(problem.known), weights).with_step(TRACKING_STEP)
+        problem, step = problem.filtered_by(0), _NOISY_STEP
+    plant = problem.conditioned(~np.isnan(problem.known), weights, _TRACKING_ENERGY)
+    return plant.with_step(step)
 
 
 def _assess(model: Plant, record: Record, start: int) -> tuple[Errors, Reals]:

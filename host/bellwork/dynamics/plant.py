@@ -26,6 +26,9 @@ Complexes = NDArray[np.complex128]
 FREE_RUN_LIMIT = 1e6
 """In data units. An unstable model stops growing here, and so stays finite."""
 
+_FARTHEST = 1e60
+"""Wild values stop here, so that their squares are finite."""
+
 _NONLINEAR_REGISTERS = ("sign_source", "sign_offset", "array_source", "array_offset", "array_scale")
 
 
@@ -189,7 +192,7 @@ class Plant(Model):
             values[:, place] = self.design.formats.data.decode(
                 column.scale.exact(rows[column.name])
             )
-        return values.clip(-FREE_RUN_LIMIT, FREE_RUN_LIMIT)
+        return values.clip(-_FARTHEST, _FARTHEST)
 
     def decode(self, columns: Sequence[Column], values: Reals) -> Reals:
         return values * self.units(columns) + [column.scale.at_zero for column in columns]

@@ -17,8 +17,8 @@ from .terms import as_settings
 _USUAL_PEAK, _HIGHEST_PEAK = 0.5, 0.95
 """Of a feature. The rest of full scale is for records to come."""
 
-_WEIGHT_SHARE = 0.6
-"""How much of its limit a weight should take at most."""
+_WEIGHT_SHARE = 0.4
+"""Of its limit. On the way there a weight can overshoot to twice its end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,11 +76,12 @@ class Problem:
         errors = target - terms @ self.least_squares().T
         return np.linalg.norm(errors, axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)
 
-    def conditioned(self, frozen: Flags, weights: Reals) -> Plant:
+    def conditioned(self, frozen: Flags, weights: Reals, energy: float) -> Plant:
         """The plant, with features that are uncorrelated and alike in size as far as can be.
 
         A term that is `frozen` for some output is mixed into no other, so that its weight stays
-        its own. Features are large enough for `weights` to fit.
+        its own. Features are large enough for `weights` to fit. `energy` is their mean φ·φ
+        over the least that the core normalises by.
         """
         plant, design, (terms, _) = self.plant, self.plant.design, self.sides
         masks = (frozen << np.arange(len(frozen))[:, None]).sum(axis=0)
@@ -97,8 +98,7 @@ class Problem:
             shares = np.linalg.solve(moments[np.ix_(others, others)], moments[others, term])
             matrix[term, others] = -shares
 
-        # Below the least energy the step is not normalised, and all rows count alike.
-        wanted = np.sqrt(formats.energy_range[0] / 2 / self.active.sum())
+        wanted = np.sqrt(formats.energy_range[0] * energy / self.active.sum())
         sizes = np.sqrt(np.einsum("ij,jk,ik->i", matrix, moments, matrix))
         peaks = abs(terms @ matrix.T).max(axis=0) + formats.data.lsb
         limit = _WEIGHT_SHARE * formats.weight.decode(formats.weight.max)

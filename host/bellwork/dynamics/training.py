@@ -19,6 +19,8 @@ _APPROACH = 16
 _AVERAGING_SAMPLES = 200_000
 _MOST_APPROACH_SAMPLES = 4_000_000
 _READINGS = 24
+_ENERGY = 0.5
+"""Low enough that the step is seldom normalised, so rows count alike, as in least squares."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Training:
         rates = []
         for outputs, free in problem.groups:
             frozen = np.tile(problem.active & ~free, (len(outputs), 1))
-            plant = problem.conditioned(frozen, solution[outputs])
+            plant = problem.conditioned(frozen, solution[outputs], _ENERGY)
             if len(problem.groups) > 1:
                 everything = (1 << len(outputs)) - 1
                 learning = int((outputs << np.arange(len(outputs))).sum())

@@ -1,0 +1,136 @@
+"""`identify` from inputs and outputs."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+import bellwork
+from bellwork.cli import main
+from bellwork_hdl.errors import InputError
+from bellwork_sim.reference.plants import random_steps
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+RNG = np.random.default_rng(0)
+U = random_steps(RNG, 1200, 2, 3)
+A, B = [1, -1.5, 0.7], [0] * 9 + [1, 0.5]
+Y = lfilter(B, A, U[:, 0])
+
+
+def free_run_error(model, inputs, outputs):
+    run = bellwork.predict(model, np.c_[inputs, outputs])
+    return np.sqrt(np.mean((run - outputs)[50:] ** 2)) / np.std(outputs)
+
+
+@pytest.fixture(scope="module")
+def linear():
+    return bellwork.identify(inputs=1e-12 * U[:, 0], outputs=1e6 + Y, dt=0.1)
+
+
+def test_lags_dead_time_and_units_are_found(linear):
+    assert linear.facts()["lags"] == {"u": [9, 10], "y": [1, 2]}
+    a, b = linear.model.polynomials()
+    assert a.ravel() == pytest.approx(A, abs=1e-3)
+    assert 1e-12 * b.ravel() == pytest.approx(B, abs=2e-3)
+    assert linear.model.poles == pytest.approx(np.sort_complex(np.roots(A)), abs=1e-3)
+    assert linear.held_out.rmse < 1e-3 * Y.std()
+
+
+def test_tracking_follows_a_change_of_gain(linear):
+    y = lfilter(B, A, U[:, 1] * np.where(np.arange(1200) < 400, 1, 0.7))
+    tracked = bellwork.track(1e-12 * U[:, 1], 1e6 + y, start=linear.model)
+    assert 1e-12 * tracked.extra["y:u[t-9]"][[390, -1]] == pytest.approx([1, 0.7], abs=0.01)
+
+
+def test_output_noise_does_not_spoil_the_free_run():
+    noisy = Y + RNG.normal(0, 0.1 * Y.std(), len(Y))
+    model = bellwork.identify(inputs=U[:, 0], outputs=noisy).model
+    assert free_run_error(model, U[:, 1], lfilter(B, A, U[:, 1])) < 0.04
+
+
+def test_two_inputs_and_two_outputs():
+    y = np.c_[Y + lfilter([0, 1], A, U[:, 1]), lfilter([0, 0.2], [1, -0.8], U[:, 1])]
+    model = bellwork.identify(inputs=U, outputs=y).model
+    assert free_run_error(model, U, y) < 0.002
+    z = np.exp(0.3j)
+    numerators, denominator = model.transfer_function()
+    expected = [[np.polyval(B[::-1], 1 / z), 1 / z], [0, 0]] / np.polyval(A[::-1], 1 / z)
+    expected[1, 1] = 0.2 / (z - 0.8)
+    got = np.polyval(numerators.transpose(2, 0, 1), z) / np.polyval(denominator, z)
+    assert got == pytest.approx(expected, abs=0.02)
+    assert model.response(np.array([0.3 / 2 / np.pi]))[0] == pytest.approx(got)
+    pytest.importorskip("control")
+    assert model.to_control()(z) == pytest.approx(got)
+
+
+def test_a_fir_design_can_be_imposed():
+    taps = np.hanning(9)[1:-1]
+    u = RNG.uniform(-1, 1, 1200)
+    model = bellwork.identify(inputs=u, outputs=lfilter(taps, 1, u), design="fir-16").model
+    assert model.polynomials()[1].ravel()[:7] == pytest.approx(taps, abs=2e-3)
+    assert free_run_error(model, U[:, 0], lfilter(taps, 1, U[:, 0])) < 0.005
+
+
+def test_a_nonlinear_plant_runs_free_on_the_core_as_on_the_host(tmp_path):
+    def plant(u):
+        y = np.zeros(len(u))
+        for t in range(2, len(u)):
+            y[t] = 1.1 * y[t - 1] - 0.5 * y[t - 2] - 0.2 * y[t - 1] ** 3 + 0.3 * u[t - 1]
+        return y
+
+    bellwork.identify(inputs=U[:, 0], outputs=plant(U[:, 0]), nonlinear=True).model.save(
+        tmp_path / "model"
+    )
+    model, u, y = bellwork.load_model(tmp_path / "model"), U[:400, 1], plant(U[:400, 1])
+    assert model.curves
+    assert free_run_error(model, u, y) < 0.002
+
+    data, (u_scale, y_scale) = model.design.formats.data, (c.scale for c in model.inputs)
+    sample, run = model.design.sample.zeros(1), y_scale.encode(y, data)
+    with model.on("virtual") as core:
+        for t in range(1, len(u)):
+            sample["x"] = u_scale.encode(u[t], data), run[t - 1]
+            prediction = core.process(sample)["prediction"][0, 0]
+            run[t] = run[t] if t < 50 else prediction
+    host = y_scale.exact(bellwork.predict(model, np.c_[u, y]))
+    assert np.abs(run - host).max() < 12
+
+
+def test_a_wild_value_is_refused_or_left_out():
+    wild = np.where(np.arange(1200) == 700, 1e6, Y)
+    with pytest.raises(InputError, match="row 700"):
+        bellwork.identify(inputs=U[:, 0], outputs=wild)
+    with pytest.warns(RuntimeWarning, match="outside the model's range: 2"):
+        result = bellwork.identify(inputs=U[:, 0], outputs=wild, ranges={"y": (-20, 20)})
+    assert result.rmse < 1e-3 * Y.std()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"inputs": np.full(1200, 2.0)}, "undetermined.*'u' is constant"),
+        ({"inputs": U[:, [0, 0]]}, "undetermined.*'u1', 'u2' are duplicates"),
+        ({"inputs": np.sin(np.arange(1200) / 7)}, "undetermined.*one sine"),
+        ({"inputs": U[:20, 0], "outputs": Y[:20]}, "undetermined.*too few rows"),
+        ({"inputs": None}, "number of inputs"),
+        ({"signs": ["u"]}, "only with --state"),
+        ({"input_lags": 40, "output_lags": 40}, "for those lags"),
+        ({"design": "fir-16", "nonlinear": True}, "no arrays"),
+    ],
+)
+def test_what_cannot_be_identified_is_refused(changes, cause):
+    with pytest.raises(InputError, match=cause):
+        bellwork.identify(**{"inputs": U[:, 0], "outputs": Y} | changes)
+
+
+def test_the_dryer(data_dir, tmp_path, capsys):
+    file, model, out = data_dir / "systems/daisy/dryer.dat", tmp_path / "m", tmp_path / "run.csv"
+    columns = ["--input", "@1", "--output", "@2", "--rows", "0:500"]
+    report = ["--report", str(tmp_path / "r.html")]
+    assert main(["identify", str(file), *columns, "-o", str(model), "--json", *report]) == 0
+    assert json.loads(capsys.readouterr().out)["stable"]
+    assert main(["predict", str(model), str(file), "--rows", "500:", "-o", str(out)]) == 0
+    error = np.loadtxt(out, skiprows=1) - np.loadtxt(file)[500:, 1]
+    assert np.sqrt(np.mean(error[50:] ** 2)) <= 0.13
