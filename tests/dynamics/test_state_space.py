@@ -33,7 +33,9 @@ def standard():
 
 
 def test_states_and_derivatives():
-    assert error(bellwork.identify(**PLANT, derivatives=RECORD.derivatives, dt=0.01)) < 0.001
+    result = bellwork.identify(**PLANT, derivatives=RECORD.derivatives, dt=0.01)
+    assert result.model.design == bellwork.Design.load("state-space-4x2")
+    assert error(result) < 0.001
 
 
 def test_states_alone(standard):
@@ -99,7 +101,9 @@ def test_a_plant_without_inputs():
 
 
 def test_large_offsets_bring_in_a_constant():
-    result = bellwork.identify(states=RECORD.states + [1e9, 300], inputs=RECORD.inputs, dt=0.01)
+    result = bellwork.identify(
+        states=np.add(RECORD.states, [1e9, 300]), inputs=RECORD.inputs, dt=0.01
+    )
     assert error(result) < 0.003
     assert result.model.c == pytest.approx(-result.model.A @ [1e9, 300], rel=1e-3)
     assert result.rmse < 1e-3
@@ -159,7 +163,7 @@ def test_jitter(truly):
 
 def test_a_gap_is_named_and_not_bridged(standard):
     kept = np.r_[:2000, 2037:4000]
-    with pytest.warns(IdentificationWarning, match="gap.*before row 2000"):
+    with pytest.warns(IdentificationWarning, match=r"gap.*before row 2000"):
         result = bellwork.identify(
             states=RECORD.states[kept], inputs=RECORD.inputs[kept], time=RECORD.time[kept]
         )
@@ -169,7 +173,7 @@ def test_a_gap_is_named_and_not_bridged(standard):
         bellwork.predict(standard.model, np.c_[RECORD.inputs, RECORD.time, RECORD.states][kept])
     with pytest.raises(InputError, match="gap at row 2000"):
         bellwork.track(RECORD.signals[kept], RECORD.time[kept], start=standard.model)
-    with pytest.raises(InputError, match="0.015 s apart"):
+    with pytest.raises(InputError, match=r"0\.015 s apart"):
         bellwork.track(RECORD.signals, 1.5 * RECORD.time, start=standard.model)
 
 

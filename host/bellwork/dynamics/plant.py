@@ -20,6 +20,7 @@ from ..models.model import Flags, Model, Predictor, Tracker
 from ..models.rows import Rows, row_count
 from ..models.scale import Column
 from .terms import Settings, Terms, setting
+from .timing import SHORTEST_STEP
 
 Complexes = NDArray[np.complex128]
 
@@ -48,8 +49,8 @@ class Plant(Model):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.dt is not None and not 0 < self.dt < np.inf:
-            raise InputError(f"the time between rows must be positive, not {self.dt:g}")
+        if self.dt is not None and not SHORTEST_STEP < self.dt < 1 / SHORTEST_STEP:
+            raise InputError(f"the time between rows cannot be {self.dt:g} s")
 
     @property
     @abstractmethod

@@ -13,7 +13,7 @@ from ..models.model import Flags
 from ..models.rows import Rows, row_count
 from ..models.scale import Range, Scale, value_range
 from ..tables.table import listing
-from .timing import GAP, time_steps
+from .timing import GAP, SHORTEST_STEP, time_steps
 
 MAX_ROWS = 1_000_000
 MAX_CONDITION = 3000
@@ -51,7 +51,7 @@ class Record:
         require_between("the number of rows", row_count(rows), 2, MAX_ROWS, "choose some by --rows")
         if time is not None and dt is not None:
             raise InputError("give --time or --dt, not both")
-        if dt is not None and not 1e-30 < dt < 1e30:
+        if dt is not None and not SHORTEST_STEP < dt < 1 / SHORTEST_STEP:
             raise InputError(f"--dt must be a positive number of seconds, not {dt:g}")
         if stray := ranges.keys() - (rows.keys() - {time}):
             raise InputError(f"a range is given for {min(stray)!r}, which is not a signal")

@@ -22,6 +22,8 @@ _HELD_OUT_WEIGHT = 1e-3
 """A fold keeps this weight in its own fit, lest it hold the record's only excitation."""
 _COST_OF_A_TERM = 0.002
 _MOST_ROUNDS = 30
+_WIDEST_BEAM, _BEAM_ROWS = 4, 1500
+"""Short runs are cheap, and their errors the most erratic."""
 
 
 def curve_margin(structure: Structure) -> float:
@@ -58,6 +60,7 @@ class Search:
         unbroken = [max(np.split(f, np.flatnonzero(np.diff(f) > 1) + 1), key=len) for f in folds]
         length = min(_MOST_RUN, *map(len, unbroken))
         self._run = np.array([_liveliest(rows, y, length) for rows in unbroken])
+        self._beam = int(np.clip(_BEAM_ROWS // length, 1, _WIDEST_BEAM))
         self._spread = y[usable].std(axis=0)
         self._scores: dict[Structure, float] = {}
 
@@ -77,7 +80,8 @@ class Search:
         neighbours: Callable[[Structure], Iterator[Structure]],
         tick: Callable[[int], object],
     ) -> Structure:
-        candidates, best = self._space.allowed(starts), None
+        """Follows the few best at once, as a free run's error has many local minima."""
+        candidates, leaders = self._space.allowed(starts), list[Structure]()
         if not candidates:
             raise InputError("the record is too short, or the design too small, for those lags")
         for _ in range(_MOST_ROUNDS):
@@ -86,11 +90,14 @@ class Search:
                 alike = [s for s in new if s.units == units]
                 self._scores |= zip(alike, self._score(alike).tolist(), strict=True)
             tick(len(new))
-            if best == (best := min(candidates, key=self._scores.__getitem__)):
+            before, leaders = (
+                leaders,
+                sorted(candidates, key=self._scores.__getitem__)[: self._beam],
+            )
+            if leaders[:1] == before[:1]:
                 break
-            candidates = [best, *self._space.allowed(neighbours(best))]
-        assert best
-        return best
+            candidates = self._space.allowed(chain(leaders, *map(neighbours, leaders)))
+        return leaders[0]
 
     def _score(self, structures: list[Structure]) -> Reals:
         """All share one pool of terms, in which each gives no weight to those that it lacks."""

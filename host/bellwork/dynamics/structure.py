@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 from bellwork_hdl.bases.dense import MAX_TERMS
@@ -79,14 +79,13 @@ class Space:
                     yield Structure(lags, lags, tuple(delays), shift)
 
     def nonlinear_starts(self, linear: Structure) -> Iterator[Structure]:
-        """The best linear model may be a poor start, having spent its lags on the nonlinearity."""
+        """The best linear model may be a poor start, having spent its delay on the nonlinearity."""
         inputs, outputs = range(self.inputs), range(self.inputs, self.signals)
-        for lags in (2, 3, 6):
-            for shift in (0, 2, 4):
-                plain = replace(linear, output_lags=lags, input_lags=lags, filter=shift)
-                for signals in (inputs, outputs, range(self.signals)):
-                    for depth in (1, 3):
-                        yield plain.with_curves(_singles(signals, depth))
+        dead_times = linear.dead_times, (0,) * self.inputs
+        for lags, delays, shift in product((2, 4), dead_times, (0, 2, 4)):
+            plain = Structure(lags, lags, delays, shift)
+            for signals, depth in product((inputs, outputs, range(self.signals)), (1, 2, 3)):
+                yield plain.with_curves(_singles(signals, depth))
 
     def neighbours(self, s: Structure) -> Iterator[Structure]:
         for lags in _near(s.output_lags, (0, *LAG_COUNTS)):

@@ -5,6 +5,7 @@ import numpy as np
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 
+SHORTEST_STEP = 1e-20
 GAP = 1.8
 """A step this many times the usual one means that rows are missing, and not jitter."""
 
