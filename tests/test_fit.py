@@ -68,6 +68,12 @@ def test_a_noisy_sine_is_recovered():
     assert curves.noisy_sine_error(curves.bellwork_smoother(), draws=9) <= 0.075
 
 
+def test_noise_is_not_interpolated_where_that_scores_well_by_chance():
+    rng = np.random.default_rng(8)
+    x = rng.uniform(0, 1, 40)
+    assert bellwork.fit(x, sine(x) + rng.normal(0, 0.15, 40)).rmse > 0.1
+
+
 def test_the_penalty_does_the_smoothing():
     data = noisy(sine, 40, 0.15)
     smoothed, rough = (bellwork.fit(*data, size=32, smooth=s, passes=1000) for s in ("auto", 0))
@@ -203,7 +209,7 @@ def test_the_report_spells_out_settings_that_repeat_the_fit(tmp_path, capsys):
 
 
 def test_a_penalty_too_stiff_to_learn_is_named(tmp_path, capsys):
-    status, _, err = run_fit(tmp_path, capsys, *noisy(sine, 60, 0.1), "--size=64", "--smooth=10")
+    status, _, err = run_fit(tmp_path, capsys, *noisy(sine, 60, 0.1), "--size=128", "--smooth=10")
     assert status == 0 and "lower --size" in err
 
 

@@ -58,7 +58,9 @@ class Forecast:
     def scores(self, balance: float, time: float) -> Reals:
         """For each output, the log of its squared error by generalised cross-validation."""
         noise, share = self._noise(balance, time)
-        validated = noise / (1 - share) * (1 + _CAUTION * share)
+        # A map that all but interpolates leaves too few residuals to trust: lean on the high side.
+        doubt = np.sqrt(2 / max((1 - share) * len(self._targets), 1))
+        validated = noise / (1 - share) * (1 + _CAUTION * share) * np.exp(2 * doubt)
         return np.log(validated + self._floor)
 
     def uncertainty(self, balance: float, time: float) -> Reals:
