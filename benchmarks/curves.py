@@ -2,6 +2,7 @@
 
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,12 @@ def columns(folder: Path, file: str, *names: str) -> Reals:
 
 
 def bellwork_smoother(**options: Any) -> Smoother:
-    return lambda x, y, at: bellwork.predict(bellwork.fit(x, y, **options).model, at)
+    def smoother(x: Reals, y: Reals, at: Reals) -> Reals:
+        # A row left out may lie past the range of the others. Its error counts all the same.
+        with warnings.catch_warnings(action="ignore", category=bellwork.SaturationWarning):
+            return bellwork.predict(bellwork.fit(x, y, **options).model, at)
+
+    return smoother
 
 
 def spline_smoother(x: Reals, y: Reals, at: Reals) -> Reals:
@@ -82,7 +88,9 @@ def simulated_figures() -> Iterator[Figure]:
 
 def measured_figures(folder: Path) -> Iterator[Figure]:
     y, x = columns(folder, "nist/Hahn1.dat", "@1", "@2")
+    started = time.perf_counter()
     yield "Hahn1, RMSE", bellwork.fit(x, y).rmse, 0.085
+    yield "Hahn1, seconds", time.perf_counter() - started, 10
     yield "Hahn1, 10-fold RMSE", cross_validated(bellwork_smoother(), x, y, 10), 0.095
 
     x, y = columns(folder, "mcycle.csv", "times", "accel")
