@@ -50,6 +50,19 @@ def test_output_noise_does_not_spoil_the_free_run():
     assert free_run_error(model, U[:, 1], lfilter(B, A, U[:, 1])) < 0.04
 
 
+def test_a_step_test_that_is_soon_over():
+    step = np.arange(1200) >= 20
+    noisy = lfilter(B, A, step) + np.random.default_rng(1).normal(0, 0.003, 1200)
+    model = bellwork.identify(inputs=step, outputs=noisy).model
+    assert free_run_error(model, U[:, 0], Y) < 0.05
+
+
+def test_a_slow_plant_keeps_its_precision():
+    y = lfilter([0, 1e-3], [1, -0.999], U[:, 0])
+    result = bellwork.identify(inputs=U[:, 0], outputs=y)
+    assert 1 - result.model.poles.real.max() == pytest.approx(1e-3, rel=0.005)
+
+
 def test_two_inputs_and_two_outputs():
     y = np.c_[Y + lfilter([0, 1], A, U[:, 1]), lfilter([0, 0.2], [1, -0.8], U[:, 1])]
     model = bellwork.identify(inputs=U, outputs=y).model

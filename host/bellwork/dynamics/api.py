@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bellwork_hdl.errors import InputError
@@ -55,8 +56,9 @@ def identify(
     parts = {"x": states, "y": outputs, "u": inputs, "dx": derivatives, "time": time}
     given = {stem: {} if data is None else named(data, stem) for stem, data in parts.items()}
     columns = {name: values for part in given.values() for name, values in part.items()}
-    if len(columns) < sum(map(len, given.values())):
-        raise InputError("two of the columns have the same name")
+    for name, values in (pair for part in given.values() for pair in part.items()):
+        if values is not columns[name] and not np.array_equal(values, columns[name]):
+            raise InputError(f"two different columns are called {name!r}")
     if len(given["time"]) > 1:
         raise InputError("time must be one column")
     form = equation_of(

@@ -16,6 +16,7 @@ from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
 
+from ..models.model import Flags
 from ..models.scale import Column
 from .designs import rounded_up
 from .feed import equations
@@ -122,18 +123,17 @@ def pose(
     (x, y), space = blank.ports(record.rows), _space(form, record, design)
     dead_times = [form.dead_time or 0] * len(form.inputs)
     if form.dead_time is None:
-        usable = record.follows(space.dead_time + 4)
+        usable = _searched(record, form, space.dead_time + 4)
         dead_times = likely_dead_times(x, y, len(form.inputs), space.dead_time, usable)
         space = replace(space, dead_time=min(space.dead_time, max(dead_times) + 4))
-    reach = space.taps + space.dead_time
-    record.require_rows(10, reach)
-    search = Search(space, blank.design.formats.data, x, y, record.follows(reach))
+    usable = _searched(record, form, space.taps + space.dead_time)
+    search = Search(space, blank.design.formats.data, x, y, usable)
     structure = search.best(dead_times, tick)
 
     plant = _plant(form, record, design or form.design(structure), structure)
     design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count
     curves = [(a * taps + j, b * taps + k, sign) for (a, j), (b, k), sign in structure.curves]
-    linear = plant.equations(x, y)[0][record.follows(reach)]
+    linear = plant.equations(x, y)[0][usable]
     terms, active = plant.terms, np.zeros(design.bank_count, bool)
     active[: terms.constant] = True
     active[terms.linear][[signal * taps + k for signal, k in structure.taps(space.signals)]] = True
@@ -143,6 +143,20 @@ def pose(
         codes["scale"] = active.astype(np.int64)
     plant = plant.with_settings(as_settings(design, **codes))
     return Problem.of(plant, equations(plant, record.rows, record.breaks, ~record.inside), active)
+
+
+def _searched(record: Record, form: OutputEquation, reach: int) -> Flags:
+    """The rows that every structure is judged on: those with `reach` rows before them.
+
+    A step test may be over by then. It is taken to start from rest, and is judged from its step.
+    """
+    record.require_rows(10, reach)
+    usable, first = record.follows(reach), record.runs[0]
+    moves = np.diff([record.rows[name] for name in form.inputs], prepend=np.nan) ** 2
+    moves = np.where(record.follows(1), moves, 0)
+    if np.any(moves[:, usable].sum(axis=1) < 0.6 * moves.sum(axis=1)):
+        usable[first][max(1, np.argmax(moves[:, first].any(axis=0)) - 1) :] = True
+    return usable
 
 
 def _require_richness(name: str, values: np.ndarray) -> None:

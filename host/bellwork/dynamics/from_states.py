@@ -184,10 +184,13 @@ def _first_good(misfits: Sequence[float] | np.ndarray, share: float = _WORTHWHIL
 
 
 def _folds(problem: Problem) -> list[tuple[np.ndarray, np.ndarray]]:
-    """The usable rows outside each block, and those in it."""
+    """For each block, an emphasis that all but leaves it out, and its rows.
+
+    What remains of it still settles a model that has no noise and no other excitation.
+    """
     count = len(problem.sides[0])
     blocks = np.arange(count) * _FOLDS // count
-    return [(blocks != block, blocks == block) for block in range(_FOLDS)]
+    return [(np.where(blocks == block, 0.01, 1), blocks == block) for block in range(_FOLDS)]
 
 
 def _held_out_misfit(problem: Problem) -> float:

@@ -87,6 +87,11 @@ class InputOutputModel(Plant):
     def reach(self) -> int:
         return int(self.taps[self._in_use, 1].max(initial=0)) + 1
 
+    @property
+    def last_outputs(self) -> Sequence[int]:
+        signals = range(len(self.driven_by), len(self.inputs))
+        return (self.terms.linear.start + np.searchsorted(self.taps[:, 0], signals)).tolist()
+
     def ports(self, rows: Rows) -> tuple[Reals, Reals]:
         u, y = (self.encode(c, rows) for c in (self.inputs[: len(self.driven_by)], self.outputs))
         return np.hstack([u, earlier(y)])[:, : len(self.inputs)], y

@@ -111,6 +111,11 @@ class Plant(Model):
 
         return tracker(self, device)
 
+    @property
+    def last_outputs(self) -> Sequence[int]:
+        """For each target, the term that is its value a row earlier, if there are such terms."""
+        return ()
+
     def prepare(self, device: Device) -> None:
         """Set what differs while the host, and not a sensor, feeds the core."""
 

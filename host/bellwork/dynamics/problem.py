@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from bellwork_hdl.bases.conditioning import gain_format
+from bellwork_hdl.bases.regression import LEVEL
 from bellwork_hdl.fixed import Reals
 
 from ..models.model import Flags
@@ -60,14 +61,36 @@ class Problem:
         patterns = np.unique(free, axis=0)
         return [(np.all(free == terms, axis=1), terms) for terms in patterns if terms.any()]
 
-    def least_squares(self, rows: Flags | slice = slice(None)) -> Reals:
-        terms, target = (side[rows] for side in self.sides)
+    def least_squares(self, emphasis: Reals | None = None) -> Reals:
+        """`emphasis` multiplies each usable row."""
+        terms, target = (s if emphasis is None else s * emphasis[:, None] for s in self.sides)
         weights = np.nan_to_num(self.known)
         rest = target - terms @ weights.T
         for outputs, free in self.groups:
             solution = np.linalg.lstsq(terms[:, free], rest[:, outputs], rcond=1e-7)[0]
             weights[np.ix_(outputs, free)] = solution.T
         return weights
+
+    def in_increments(self) -> tuple[Self, Reals, Reals]:
+        """The same, with each output's change since the last row as its target, magnified.
+
+        A slow plant's weights are nearly those that repeat the last output, and a multiplier would
+        see too little of the difference. Returns also the gains, and those weights.
+        """
+        plant, equations = self.plant, self.equations
+        gains, repeating = np.ones((len(self.known), 1)), np.zeros_like(self.known)
+        data, target = plant.design.formats.data, equations.target.copy()
+        samples = equations.samples.copy()
+        for output, term in enumerate(plant.last_outputs):
+            changes = target[:, output] - equations.terms[:, term]
+            gain = int(_USUAL_PEAK / abs(changes[equations.usable]).max(initial=data.lsb))
+            if self.active[term] and gain > 1:
+                gains[output], target[:, output] = gain, gain * changes
+                repeating[output, [0, term]] = plant.offsets[term] / LEVEL, 1
+                codes = samples["target"][:, output] - data.encode(equations.terms[:, term])
+                samples["target"][:, output] = (gain * codes).clip(data.min, data.max)
+        equations = replace(equations, samples=samples, target=target)
+        return replace(self, equations=equations), gains, repeating
 
     @cached_property
     def misfit(self) -> Reals:

@@ -19,7 +19,7 @@ _FOLDS = 5
 _MOST_FITTED, _MOST_RUN = 6000, 1500
 """Rows of each fold."""
 _HELD_OUT_WEIGHT = 1e-3
-"""A fold keeps this weight in its own fit, lest it hold the record's only excitation."""
+"""A fold keeps this weight in its own fit, which settles what no other fold does."""
 _COST_OF_A_TERM = 0.002
 _MOST_ROUNDS = 30
 _WIDEST_BEAM, _BEAM_ROWS = 4, 1500
@@ -61,6 +61,9 @@ class Search:
         length = min(_MOST_RUN, *map(len, unbroken))
         self._run = np.array([_liveliest(rows, y, length) for rows in unbroken])
         self._beam = int(np.clip(_BEAM_ROWS // length, 1, _WIDEST_BEAM))
+        # If one fold holds nearly all that happens, as in a step test, none can be held out.
+        activity = np.array([y[fold].var(axis=0) for fold in folds])
+        self._own_weight = 1 if np.any(activity > 0.8 * activity.sum(axis=0)) else _HELD_OUT_WEIGHT
         self._spread = y[usable].std(axis=0)
         self._scores: dict[Structure, float] = {}
 
@@ -149,7 +152,7 @@ class Search:
         for shift in {s.filter for s in structures}:
             smooth = [low_pass(side, np.ones(len(side), bool), shift) for side in sides]
             own = np.array([side.T @ side for side in smooth])
-            moments[shift] = own.sum(axis=0) - (1 - _HELD_OUT_WEIGHT) * own
+            moments[shift] = own.sum(axis=0) - (1 - self._own_weight) * own
             moments[shift][:, :count, :count] += rounding
         weights = np.zeros((len(structures), _FOLDS, self._y.shape[1], count))
         for structure, own, result in zip(structures, members, weights, strict=True):

@@ -85,7 +85,9 @@ class StateSpaceModel(Plant):
 
     @property
     def learns_from(self) -> Sequence[str]:
-        return [*self.predicts, *self.predicts_from, *(() if self.from_states else self.tracks)]
+        # One state may be the derivative of another.
+        derivatives = () if self.from_states else self.tracks
+        return [*dict.fromkeys([*self.predicts, *self.predicts_from, *derivatives])]
 
     @property
     def linear_count(self) -> int:

@@ -56,6 +56,7 @@ class Training:
     """Outputs with different known weights are learned apart, each with its own conditioning."""
 
     def __init__(self, problem: Problem) -> None:
+        problem, self._gains, self._baseline = problem.in_increments()
         self._problem = problem
         known, solution = np.nan_to_num(problem.known), problem.least_squares()
         self._starts: list[tuple[Flags, Plant]] = []
@@ -115,7 +116,7 @@ class Training:
             weights[:, outputs] = plant.unconditioned(np.array(readings))[:, outputs]
         outside = int(self._problem.equations.outside[:rows].sum())
         saturation = Saturation(max(outside, int(counts[0])), *counts[1:].tolist())
-        return History(seen, weights, len(steps), saturation)
+        return History(seen, weights / self._gains + self._baseline, len(steps), saturation)
 
 
 def _rates(problem: Problem, plant: Plant, free: Flags) -> Reals:
