@@ -134,7 +134,7 @@ def free_runs(name: str, unit: str, train, tests: dict, *, nonlinear: bool) -> I
     for test, (u, y, published) in tests.items():
         runs = (bellwork.predict(m, {"u": u, "y": y}) for m in (result.model, result.least_squares))
         errors = (np.sqrt(np.mean((run - y)[WARMUP:] ** 2)) for run in runs)
-        yield name + test, *(f"{error:.3g}{unit}" for error in errors), published
+        yield name + test, *(f"{error:#.4g}{unit}" for error in errors), published
     yield f"{name}, CPU time with any compile", f"{seconds:.0f} s", "", ""
 
 

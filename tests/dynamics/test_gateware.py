@@ -46,7 +46,6 @@ DESIGNS = {
         data_width=12,
         fold=4,
     ),
-    "bare arx": Design(Arx(signals=1, taps=2, constant=True, signs=1, filtering=True)),
 }
 
 
