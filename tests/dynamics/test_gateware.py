@@ -55,8 +55,10 @@ def random_settings(design, rng):
     for register in design.basis.registers(design):
         codes = register.format
         low, high = codes.min, codes.max
-        if register.name.endswith(("scale", "mixing")):
+        if register.name.endswith("scale"):
             low, high = -70, 70
+        elif register.name == "mixing":
+            low, high = -20, 20
         elif register.name.endswith("offset"):
             low, high = low // 4, high // 4
         settings[register.name] = rng.integers(low, high + 1, register.count).tolist()
