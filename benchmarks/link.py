@@ -5,7 +5,7 @@ python -m benchmarks.link
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
@@ -58,16 +58,16 @@ def line_row(fault_rate: float, count: int) -> str:
     return f"| {fault_rate:g} | {count:,} | {share:.1%} | {np.round(rate, -2):,.0f} |"
 
 
-def main() -> None:
-    print("| Design | Cold start, s | Warm start, ms | Streamed a second | Replayed a second |")
-    print("|---|---|---|---|---|")
-    for name in shipped_designs():
-        print(virtual_row(name), flush=True)
-    print("\n| Share of bytes damaged | Samples | Payload's share of the line | Samples a second |")
-    print("|---|---|---|---|")
+def table() -> Iterator[str]:
+    yield "| Design | Cold start, s | Warm start, ms | Streamed a second | Replayed a second |"
+    yield "|---|---|---|---|---|"
+    yield from map(virtual_row, shipped_designs())
+    yield ""
+    yield "| Share of bytes damaged | Samples | Payload's share of the line | Samples a second |"
+    yield "|---|---|---|---|"
     for fault_rate, count in (0, SAMPLES), (1e-5, SAMPLES), (1e-3, SAMPLES // 20):
-        print(line_row(fault_rate, count), flush=True)
+        yield line_row(fault_rate, count)
 
 
 if __name__ == "__main__":
-    main()
+    print(*table(), sep="\n")

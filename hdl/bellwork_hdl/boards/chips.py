@@ -52,7 +52,11 @@ class Chip:
         return self._nextpnr(rtlil, pins, "--pack-only")
 
     def route(self, rtlil: str, pins: str, mhz: float, seed: int) -> flow.Report:
-        return self._nextpnr(rtlil, pins, "--freq", f"{mhz:g}", "--seed", str(seed), *self.routed)
+        options = ["--freq", f"{mhz:g}", *self.routed]
+        if self.family != "ecp5":
+            return self._nextpnr(rtlil, pins, "--seed", str(seed), *options)
+        netlist, files = flow.synthesise(self.toolchain, rtlil), {self.pin_file: pins}
+        return flow.place_and_route_ecp5(netlist, self.device, seed, [*self.pins, *options], files)
 
     def bitstream(self, routed: flow.Report) -> Path:
         packer, folder = self.toolchain.packer, routed.log.parent

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..cache import cached
-from . import tools
+from . import floorplan, tools
 from .tools import Tool
 
 ECP5_MULTIPLIER_MHZ = 250.0
@@ -27,6 +28,9 @@ class Resources(NamedTuple):
     ffs: int
     dsps: int
     brams: int
+
+
+_ECP5_PLACER = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "5"]
 
 
 @dataclass(frozen=True)
@@ -162,3 +166,45 @@ def place_and_route(
         {name: Timing(f["constraint"], f["achieved"]) for name, f in report["fmax"].items()},
         folder / "nextpnr.log",
     )
+
+
+def place_and_route_ecp5(
+    netlist: Path,
+    device: Sequence[str],
+    seed: int,
+    options: Sequence[str],
+    files: Mapping[str, str],
+) -> Report:
+    """The same for an ECP5, with its multipliers placed first and more weight on timing."""
+    design = json.loads(netlist.read_text())
+    cells = design["modules"]["top"]["cells"]
+    sites = floorplan.multiplier_sites(cells, _sites(device), seed)
+
+    def make(folder: Path) -> None:
+        for name, site in sites.items():
+            cells[name]["attributes"]["BEL"] = site
+        (folder / netlist.name).write_text(json.dumps(design))
+        shutil.copy(netlist.with_name("cells.json"), folder)
+
+    planned = cached("floorplan", (netlist.parent.name, sites), make) / netlist.name
+    arguments = [*device, *_ECP5_PLACER, "--seed", str(seed), *options]
+    return place_and_route(ECP5, planned, arguments, files)
+
+
+def _sites(device: Sequence[str]) -> list[str]:
+    """nextpnr does not list them, so it is given as many multipliers as there is room for."""
+
+    def run(folder: Path, count: int, *options: str) -> None:
+        cell = {"type": floorplan.MULTIPLIER, "connections": {}}
+        top = {"cells": {f"multiplier_{index}": cell for index in range(count)}}
+        (folder / "top.json").write_text(json.dumps({"modules": {"top": top}}))
+        common = ["--json", "top.json", "--top", "top", "--out-of-context", *device]
+        tools.NEXTPNR_ECP5.run(*common, *options, folder=folder, log="nextpnr.log")
+
+    def make(folder: Path) -> None:
+        run(folder, 1, "--pack-only", "--report", "report.json")
+        room = json.loads((folder / "report.json").read_text())["utilization"]
+        run(folder, room[floorplan.MULTIPLIER]["available"], "--no-route", "--write", "full.json")
+
+    full = cached("sites", (device, tools.NEXTPNR_ECP5.version), make) / "full.json"
+    return sorted(re.findall(r"X\d+/Y\d+/MULT18_\d", full.read_text()))

@@ -8,7 +8,7 @@ from amaranth.back import rtlil
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from .flow import ECP5, Report, place_and_route, synthesise
+from .flow import ECP5, Report, place_and_route_ecp5, synthesise
 
 REFERENCE_PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
 
@@ -16,7 +16,7 @@ REFERENCE_PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
 def route(
     component: wiring.Component,
     seed: int = 1,
-    target_mhz: float = 200,
+    target_mhz: float = 120,
     directory: Path | None = None,
 ) -> Report:
     """Routes on an LFE5U-85F of speed 6, and copies nextpnr's log into `directory`.
@@ -25,8 +25,8 @@ def route(
     of context: a wide core would run out of pins, and their places would bend the result.
     """
     netlist = synthesise(ECP5, rtlil.convert(_Registered(component), emit_src=False))
-    options = ["--out-of-context", "--freq", f"{target_mhz:g}", "--seed", str(seed)]
-    report = place_and_route(ECP5, netlist, REFERENCE_PART + options, {})
+    options = ["--out-of-context", "--freq", f"{target_mhz:g}"]
+    report = place_and_route_ecp5(netlist, REFERENCE_PART, seed, options, {})
     if directory:
         directory.mkdir(parents=True, exist_ok=True)
         shutil.copy(report.log, directory / f"nextpnr-seed-{seed}.log")
