@@ -69,7 +69,15 @@ def multiplier_case(part, rng):
 
     (a_edges, a), (b_edges, b) = operands(len(part.a)), operands(len(part.b))
     a[:64], b[:64] = np.transpose(list(itertools.product(a_edges, b_edges)))
-    return Case({"a": a, "b": b}, "product", a * b, part.register_inputs + part.register_output)
+    # The edge cases come first, and are all loaded.
+    load = (np.arange(CLOCKS) < 100) | (rng.random(CLOCKS) < 0.5)
+    held = b[np.maximum.accumulate(np.arange(CLOCKS) * load)] if part.register_inputs else b
+    return Case(
+        {"a": a, "b": b, "load_b": load},
+        "product",
+        a * held,
+        part.register_inputs + part.register_output,
+    )
 
 
 def rom_case(part, rng):
