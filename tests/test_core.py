@@ -26,6 +26,7 @@ DESIGNS = {
     "degree 15": lambda: Design(Bernstein(degree=15), fold=16, lookahead=0, pipelining="shallow"),
     "narrow, 3 outputs": lambda: Design(Bernstein(degree=2), 3, data_width=8, weight_width=12),
     "channels": lambda: replace(SMALL, channels=5, pipelining="deep"),
+    "channels that fill the loop": lambda: replace(SMALL, channels=20, pipelining="deep"),
 }
 
 

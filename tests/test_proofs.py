@@ -211,7 +211,8 @@ class WeightRules(wiring.Component):
     WEIGHT = Format(30, 0)
 
     def __init__(self, depth):
-        self.bank = bank.WeightBank(Parts(), depth, self.WEIGHT.width, self.WEIGHT.width + 3)
+        width = self.WEIGHT.width
+        self.bank = bank.WeightBank(Parts(), depth, width, width + 3, width)
         self.depth = depth
         super().__init__(self.bank.signature)
 

@@ -1,5 +1,5 @@
 # amaranth: UnusedElaboratable=no
-"""A memory of weights that takes a rounded, saturating update every clock."""
+"""Memories of weights that take a rounded, saturating update every clock."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..parts import Parts
+from ..parts import Buffer, Parts
 from ..pipeline.arithmetic import clip, overflows
 
 
@@ -25,10 +25,14 @@ class WeightBank(wiring.Component):
     3. `clipped` says whether the sum saturated.
     4. `weight` can show the result; a bank of one weight shows it a clock sooner.
 
-    `weight` follows `read_address` by one clock.
+    `weight` follows `read_address` by `READ_LATENCY` clocks. It has only the top `tap_width` bits.
     """
 
-    def __init__(self, parts: Parts, depth: int, width: int, change_width: int) -> None:
+    READ_LATENCY = 1
+
+    def __init__(
+        self, parts: Parts, depth: int, width: int, change_width: int, tap_width: int
+    ) -> None:
         self._parts = parts
         self._depth = depth
         super().__init__(
@@ -40,7 +44,7 @@ class WeightBank(wiring.Component):
                 "old": Out(signed(width)),
                 "clipped": Out(1),
                 "read_address": In(range(depth)),
-                "weight": Out(signed(width)),
+                "weight": Out(signed(tap_width)),
             }
         )
 
@@ -51,27 +55,19 @@ class WeightBank(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-
-        def delayed(signal: Signal, clocks: int) -> list[Signal]:
-            line = [signal]
-            for clock in range(1, clocks + 1):
-                line.append(Signal.like(signal, name_suffix=f"_{clock}", reset_less=True))
-                m.d.sync += line[-1].eq(line[-2])
-            return line
-
-        update, address = delayed(self.update, 3), delayed(self.address, 3)
-        overwrite, change = delayed(self.overwrite, 1), delayed(self.change, 1)
+        update, address = _stages(m, self.update, 3), _stages(m, self.address, 3)
+        overwrite, change = _stages(m, self.overwrite, 1), _stages(m, self.change, 1)
 
         # The sum is registered first and saturated after, which keeps the loop around it short.
-        width = len(self.weight)
+        width = len(self.old)
         total = Signal(signed(max(width + 1, len(self.change))), reset_less=True)
-        new = Signal.like(self.weight)
+        new = Signal.like(self.old)
         m.d.comb += [
             new.eq(clip(total, width)),
             self.clipped.eq(overflows(total, width) & update[3]),
         ]
 
-        stored = Signal.like(self.weight, reset_less=True)
+        stored = Signal.like(self.old, reset_less=True)
         follows = Signal(reset_less=True)
         start = Mux(follows, new, stored)
         with m.If(update[2]):
@@ -79,7 +75,7 @@ class WeightBank(wiring.Component):
 
         if self._depth == 1:
             m.d.sync += follows.eq(~overwrite[1])
-            m.d.comb += [self.weight.eq(new), self.old.eq(new)]
+            m.d.comb += [self.weight.eq(new[-len(self.weight) :]), self.old.eq(new)]
             return m
 
         m.submodules.ram = ram = self._parts.ram(signed(width), self._depth, read_ports=2)
@@ -89,7 +85,7 @@ class WeightBank(wiring.Component):
             ram.write.data.eq(new),
             ram.read[0].addr.eq(self.read_address),
             ram.read[1].addr.eq(self.address),
-            self.weight.eq(ram.read[0].data),
+            self.weight.eq(ram.read[0].data[-len(self.weight) :]),
             self.old.eq(stored),
         ]
         # The last two updates have not reached the memory yet.
@@ -100,3 +96,55 @@ class WeightBank(wiring.Component):
             stored.eq(Mux(overwrite[1], 0, Mux(trails, new, ram.read[1].data))),
         ]
         return m
+
+
+class InterleavedBank(WeightBank):
+    """The same for a fast clock, where channels keep the uses of one weight far apart.
+
+    Nothing is forwarded, so `weight` shows a result at clock 7, and the weight must be left alone
+    until then. A change of zero does not count: the empty samples of a flush share one channel.
+    """
+
+    READ_LATENCY = Buffer.LATENCY
+
+    @staticmethod
+    def latency(depth: int) -> int:
+        return 4 + Buffer.LATENCY
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        update, address = _stages(m, self.update, 3), _stages(m, self.address, 4)
+        overwrite, change = _stages(m, self.overwrite, 3), _stages(m, self.change, 1)
+
+        width = len(self.old)
+        total = Signal(signed(max(width + 1, len(self.change))), reset_less=True)
+        new = Signal.like(self.old, reset_less=True)
+        moves, write = Signal(reset_less=True), Signal(reset_less=True)
+        m.d.sync += [
+            total.eq(add_rounded(Mux(overwrite[2], 0, self.old), change[1])),
+            moves.eq(change[1].any()),
+            new.eq(clip(total, width)),
+            write.eq(update[3] & (moves | overwrite[3])),
+        ]
+        m.d.comb += self.clipped.eq(overflows(total, width) & update[3] & moves)
+
+        readers = {"taps": (self.read_address, self.weight), "words": (self.address, self.old)}
+        for name, (asked, answer) in readers.items():
+            m.submodules[name] = copy = self._parts.buffer(len(answer), self._depth)
+            m.d.comb += [
+                copy.write.en.eq(write),
+                copy.write.addr.eq(address[4]),
+                copy.write.data.eq(new[-len(answer) :]),
+                copy.address.eq(asked),
+                answer.eq(copy.data),
+            ]
+        return m
+
+
+def _stages(m: Module, signal: Signal, clocks: int) -> list[Signal]:
+    """`signal`, delayed by each number of clocks from 0 to `clocks`."""
+    line = [signal]
+    for clock in range(1, clocks + 1):
+        line.append(Signal.like(signal, name_suffix=f"_{clock}", reset_less=True))
+        m.d.sync += line[-1].eq(line[-2])
+    return line

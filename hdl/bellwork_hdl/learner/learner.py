@@ -55,9 +55,10 @@ def learn(
     features = design.basis.features(pipe, design, sample, plan.reach)
     if design.channels > 1:
         features = replace(features, rows=_rows_of_channel(pipe, design, sample, features.rows))
-    weights = Weights(pipe, design, change_width(design))
+    weights = Weights(pipe, design, change_width(design), interleaved=plan.interleaved)
     if not design.learns:
-        stale, clipped = _predict(pipe, design, features, weights, _ready(pipe, features))
+        read_time = _ready(pipe, features, weights)
+        stale, clipped = _predict(pipe, design, features, weights, read_time)
         wide = [rounded(pipe, y, formats.error.fraction) for y in stale]
         weights.serve(port)
         return _outcome(pipe, formats, wide, clipped, Timed.steady(0))
@@ -67,7 +68,7 @@ def learn(
 
     # Reading the weights any sooner would only leave more updates pending.
     read_time = max(
-        _ready(pipe, features),
+        _ready(pipe, features, weights),
         plan.update_latency - plan.interval + 1,
         *(c.time for c in couplings[-1].values()),
     )
@@ -103,10 +104,10 @@ def _rows_of_channel(
     return joined or [channel] * design.bank_count
 
 
-def _ready(pipe: Pipeline, features: Features) -> int:
+def _ready(pipe: Pipeline, features: Features, weights: Weights) -> int:
     """The first time at which weights can meet their features."""
-    rows = [pipe.registered(row).time + 1 for row in features.rows]
-    return max(1, *rows, *(x.time for x in features.factors[-1]))
+    rows = [pipe.registered(row).time + weights.read_latency for row in features.rows]
+    return max(weights.read_latency, *rows, *(x.time for x in features.factors[-1]))
 
 
 def _couplings(

@@ -38,6 +38,11 @@ class Plan:
         return max(self.lags, default=0)
 
     @property
+    def interleaved(self) -> bool:
+        """Whether other channels fill the whole loop, so that no update of one's own is pending."""
+        return self.channels > max(1, self.lookahead)
+
+    @property
     def loop(self) -> Loop:
         return Loop.ONE_CLOCK if self.interval == 1 and 1 in self.lags else Loop.PLAIN
 

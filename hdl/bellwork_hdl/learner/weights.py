@@ -3,7 +3,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 
@@ -14,7 +13,7 @@ from amaranth.utils import ceil_log2
 
 from ..design import Design
 from ..pipeline import Delay, Pipeline, Tiling, Timed, accumulate, any_of, fold, select
-from .bank import WeightBank
+from .bank import InterleavedBank, WeightBank
 
 PORT_LATENCY = 5
 """Clocks from a request on the weight port until it has taken effect and `read_data` is valid."""
@@ -37,26 +36,32 @@ class Weights:
     """The weights as a matrix with a column for each element of the last factor of φ.
 
     `rows`, where a method takes it, says which weight of each of the design's banks is meant.
+    If `interleaved`, an update has landed before the next sample of its channel reads the weights.
     """
 
-    def __init__(self, pipe: Pipeline, design: Design, change_width: int, fold: int = 0) -> None:
+    def __init__(
+        self,
+        pipe: Pipeline,
+        design: Design,
+        change_width: int,
+        fold: int = 0,
+        *,
+        interleaved: bool = False,
+    ) -> None:
         self._pipe = pipe
         self._design = design
         columns = design.basis.banks[-1]
         rows = design.weight_sets * design.bank_count // columns
         self.tiling = Tiling(rows, columns, fold or pipe.fold)
         self._depth = (self.tiling.beats - 1 << design.row_width) + design.rows
-        self._banks = [
-            WeightBank(pipe.parts, self._depth, design.weight_width, change_width)
-            for _ in self.tiling.lanes
-        ]
+        kind = InterleavedBank if interleaved and design.pipelining == "deep" else WeightBank
+        widths = design.weight_width, change_width, design.formats.tap.width
+        self._banks = [kind(pipe.parts, self._depth, *widths) for _ in self.tiling.lanes]
         for lane, bank in enumerate(self._banks):
             pipe.m.submodules[f"weights_{lane}"] = bank
-
-    @property
-    def latency(self) -> int:
+        self.read_latency = kind.READ_LATENCY
+        self.latency = kind.latency(self._depth)
         """Clocks from a change to the first read that sees it."""
-        return WeightBank.latency(self._depth)
 
     def locate(self, row: int, column: int) -> tuple[int, int]:
         """The output and the bank of a cell of the matrix."""
@@ -68,15 +73,14 @@ class Weights:
 
     def read(self, rows: Sequence[Timed], time: int) -> list[Timed]:
         """For each lane, its weights from `time` on, cut to the width of a multiplier."""
-        formats = self._design.formats
-        taps = []
-        for bank, address in zip(self._banks, self._addresses(rows, time - 1), strict=True):
+        fraction, beats = self._design.formats.tap.fraction, self.tiling.beats
+        addresses = self._addresses(rows, time - self.read_latency)
+        for bank, address in zip(self._banks, addresses, strict=True):
             self._pipe.m.d.comb += bank.read_address.eq(address)
-            weight = Timed(
-                bank.weight, formats.weight.fraction, time, delay=Delay.RAM, name="weight"
-            )
-            taps.append(replace(weight, beats=self.tiling.beats).narrowed(formats.tap))
-        return taps
+        return [
+            Timed(bank.weight, fraction, time, beats=beats, delay=Delay.RAM, name="weight")
+            for bank in self._banks
+        ]
 
     def update(
         self, rows: Sequence[Timed], changes: Sequence[Timed], port: wiring.PureInterface
