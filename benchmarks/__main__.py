@@ -7,7 +7,8 @@ import argparse
 import importlib
 from pathlib import Path
 
-TABLES = ("cores", "curves", "systems", "networks", "link", "paths", "lineariser", "boards")
+TABLES = ("cores", "baselines", "curves", "systems", "networks", "link", "paths", "lineariser")
+TABLES += ("boards",)
 FOLDER = Path("build/bench")
 
 
@@ -28,4 +29,5 @@ def main() -> None:
         (FOLDER / f"{name}.md").write_text("".join(lines), encoding="utf-8")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -6,8 +6,12 @@ python -m benchmarks.cores [DESIGN ...]
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import repeat
+from itertools import product
 from statistics import median
+
+from amaranth.hdl import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import Out
 
 from bellwork.exporting import drop_in
 from bellwork_hdl.boards.flow import Report
@@ -15,41 +19,85 @@ from bellwork_hdl.boards.measure import route
 from bellwork_hdl.design import Design
 from bellwork_hdl.schedule import schedule
 
-DESIGNS = ("gaussian-1d", "bernstein-1d", "fir-16", "state-space-4x2", "gaussian-2d")
-DESIGNS += ("sigmoid-network",)
+from .streams import distance_from_float
+
+COPIES = {
+    "gaussian-1d": 1,
+    "bernstein-1d": 1,
+    "fir-16": 1,
+    "state-space-4x2": 1,
+    "gaussian-2d": 1,
+    "sigmoid-network": 1,
+    "gaussian-1d-channels": 6,
+}
+"""How many of each design share the chip."""
 SEEDS = (1, 2, 3)
 HEADINGS = ("Design", "Million samples a second", "MHz by seed", "Latency, ns", "Look-ahead")
-HEADINGS += ("LUTs", "Multipliers", "RAM blocks", "Stages before the learner")
+HEADINGS += ("LUTs", "Multipliers", "RAM blocks", "Codes from float", "Stages before the learner")
+
+
+class SideBySide(wiring.Component):
+    """Components of one kind, each with ports of its own."""
+
+    def __init__(self, copies: Sequence[wiring.Component]) -> None:
+        self._copies = copies
+        super().__init__({"copies": Out(copies[0].signature).array(len(copies))})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        for index, (ports, copy) in enumerate(zip(self.copies, self._copies, strict=True)):
+            m.submodules[f"copy_{index}"] = copy
+            wiring.connect(m, wiring.flipped(ports), copy)
+        return m
 
 
 def routed(name: str, seed: int) -> Report:
-    return route(drop_in(name, family="ecp5"), seed)
+    if COPIES[name] == 1:
+        return route(drop_in(name, family="ecp5"), seed)
+    # The copies take the block RAM that snapshots would need.
+    copies = [drop_in(name, family="ecp5", snapshots=False) for _ in range(COPIES[name])]
+    return route(SideBySide(copies), seed)
+
+
+def routes(names: Sequence[str]) -> Iterator[list[Report]]:
+    """For each design, a report for each seed. They are cached by a hash of the netlist."""
+    with ProcessPoolExecutor() as pool:
+        reports = pool.map(routed, *zip(*product(names, SEEDS), strict=True))
+        for _ in names:
+            yield [next(reports) for _ in SEEDS]
+
+
+def median_mhz(reports: Sequence[Report]) -> float:
+    return median(report.fmax_mhz for report in reports)
+
+
+def rate(name: str, reports: Sequence[Report]) -> float:
+    """In millions of samples a second."""
+    return COPIES[name] * median_mhz(reports) / schedule(Design.load(name)).clocks_per_sample
 
 
 def row(name: str, reports: Sequence[Report]) -> list[str]:
     design = Design.load(name)
     timing, used = schedule(design), reports[0].used
-    mhz = median(report.fmax_mhz for report in reports)
     return [
-        f"`{name}`",
-        f"{mhz / timing.clocks_per_sample:.1f}",
+        f"`{name}`" + (f", {COPIES[name]} copies" if COPIES[name] > 1 else ""),
+        f"{rate(name, reports):.1f}",
         ", ".join(f"{report.fmax_mhz:.1f}" for report in reports),
-        f"{1000 * timing.latency_clocks / mhz:.0f}",
+        f"{1000 * timing.latency_clocks / median_mhz(reports):.0f}",
         *(f"{count:,}" for count in (timing.lookahead, used.luts, used.dsps, used.brams)),
-        ", ".join(["input limits", *getattr(design.basis, "stages", ())]),
+        f"{distance_from_float(design):.1f}",
+        ", ".join(["input limits", *design.basis.stages]),
     ]
 
 
-def table(names: Sequence[str] = DESIGNS) -> Iterator[str]:
-    """Lines of Markdown. Synthesis and routing are cached by a hash of the netlist."""
+def table(names: Sequence[str] = tuple(COPIES)) -> Iterator[str]:
+    """Lines of Markdown."""
     yield f"| {' | '.join(HEADINGS)} |"
     yield "|---" * len(HEADINGS) + "|"
-    with ProcessPoolExecutor() as pool:
-        runs = {name: pool.map(routed, repeat(name), SEEDS) for name in names}
-        for name, reports in runs.items():
-            yield f"| {' | '.join(row(name, [*reports]))} |"
+    for name, reports in zip(names, routes(names), strict=True):
+        yield f"| {' | '.join(row(name, reports))} |"
 
 
 if __name__ == "__main__":
-    for line in table(sys.argv[1:] or DESIGNS):
+    for line in table(sys.argv[1:] or [*COPIES]):
         print(line, flush=True)

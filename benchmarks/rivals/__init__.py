@@ -1,0 +1,1 @@
+"""The usual ways to run the LMS rule, to measure Bellwork against."""
