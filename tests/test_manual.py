@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from bellwork.cli import main, build_parser
+from bellwork.cli import build_parser, main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

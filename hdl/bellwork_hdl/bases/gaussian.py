@@ -212,9 +212,8 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         def overlap(other: Timed, other_order: Timed) -> Timed:
             both_ways = subtract(pipe, position, other), subtract(pipe, other, position)
             orders = pipe.logic(operator.add, order, other_order, cost=Delay.LUT, name="orders")
-            entry = pipe.logic(
-                address, *both_ways, orders, other_order, cost=2 * Delay.LUT, name="separation"
-            )
+            operands, cost = (*both_ways, orders, other_order), Delay.LUT + Delay.SATURATE
+            entry = pipe.logic(address, *operands, cost=cost, name="separation")
             return lookup(pipe, kernel, entry, fraction, "overlap")
 
         order = pipe.at(order, pipe.registered(position).time)

@@ -114,16 +114,16 @@ class InterleavedBank(WeightBank):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         update, address = _stages(m, self.update, 3), _stages(m, self.address, 4)
-        overwrite, change = _stages(m, self.overwrite, 3), _stages(m, self.change, 1)
+        overwrite, change = _stages(m, self.overwrite, 3), _stages(m, self.change, 2)
 
         width = len(self.old)
         total = Signal(signed(max(width + 1, len(self.change))), reset_less=True)
         new = Signal.like(self.old, reset_less=True)
         moves, write = Signal(reset_less=True), Signal(reset_less=True)
         m.d.sync += [
-            total.eq(add_rounded(Mux(overwrite[2], 0, self.old), change[1])),
+            total.eq(add_rounded(self.old, change[1])),
             moves.eq(change[1].any()),
-            new.eq(clip(total, width)),
+            new.eq(Mux(overwrite[3], change[2][1:], clip(total, width))),
             write.eq(update[3] & (moves | overwrite[3])),
         ]
         m.d.comb += self.clipped.eq(overflows(total, width) & update[3] & moves)

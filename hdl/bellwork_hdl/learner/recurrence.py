@@ -76,9 +76,9 @@ def _close_in_one_clock(
     lags, last = [*equation.couplings], equation.couplings[1]
     products = _products(pipe, formats, equation, past, lags[1:])
     older = total(pipe, _known_terms(formats, equation) + products[1:], "excess")
-    newest = max(x.time for x in [pipe.registered(_inverted(older)), *products[:1]])
+    newest = max(x.time for x in [pipe.registered(older), *products[:1]])
     Late.check(max(newest, pipe.registered(last).time + 1), now)
-    rest = pipe.at(_inverted(older), now)
+    rest = _inverted(pipe.at(older, now))
     for product in products[:1]:
         rest = subtract(pipe, rest, pipe.at(product, now), "rest")
     learn, last = pipe.at(equation.learn, now), pipe.at(last, now - 1)
@@ -88,18 +88,20 @@ def _close_in_one_clock(
     spare = formats.sum_fraction - formats.error.fraction
     error = (rest.value - product.floor(rest.fraction).value).shift_right(spare)
     fallback = rest.value.shift_right(spare)
-    too_wide = _overflows_in_two_levels(m, error, width)
+    excess = _excess_bits(m, error, width)
 
     # These hold the latest sample's state until the next one comes.
     latest = Signal(error.shape(), reset_less=True)
     latest_fallback = Signal(fallback.shape(), reset_less=True)
-    overflowed, learned, skipped = (Signal(name=n) for n in ("overflowed", "learned", "skipped"))
+    latest_excess = Signal.like(excess, reset_less=True)
+    learned, skipped = Signal(), Signal()
+    overflowed = latest_excess.any()
     clipped = overflowed & learned
     with m.If(pipe.valid(now)):
         m.d.sync += [
-            latest.eq(error),
+            latest.eq(Mux(clipped, 0, error)),
             latest_fallback.eq(fallback),
-            overflowed.eq(too_wide),
+            latest_excess.eq(Mux(clipped, 0, excess)),
             learned.eq(learn.value & ~clipped),
             skipped.eq(clipped),
         ]
@@ -110,23 +112,24 @@ def _close_in_one_clock(
         multiplier.load_b.eq(pipe.valid(now)),
     ]
 
-    def result(value: Value, name: str, fraction: int = formats.error.fraction) -> Timed:
-        return Timed(value, fraction, equation.due, delay=Delay.LUT, name=name)
+    def result(value: Value, name: str, fraction: int, delay: int = Delay.LUT) -> Timed:
+        return Timed(value, fraction, equation.due, delay=delay, name=name)
 
     saturated = Mux(overflowed, limit_for(latest, width), latest[:width])
+    fraction = formats.error.fraction
     return Error(
-        result(Mux(skipped, 0, saturated).as_signed(), "error"),
-        result(Mux(skipped, latest_fallback, latest), "wide_error"),
+        result(saturated.as_signed(), "error", fraction),
+        result(Mux(skipped, latest_fallback, latest), "wide_error", fraction, Delay.SATURATE),
         result(clipped, "clipped", 0),
     )
 
 
-def _overflows_in_two_levels(m: Module, value: Value, width: int) -> Value:
-    """Synthesis does not know how late a product comes, and would chain these tests."""
+def _excess_bits(m: Module, value: Value, width: int) -> Signal:
+    """Any is set if `value` overflows. Each is one LUT, which is all that the loop has time for."""
     starts = range(width - 1, len(value) - 1, 3)
-    differ = Signal(len(starts), attrs={"keep": 1})
+    differ = Signal(len(starts))
     m.d.comb += differ.eq(Cat(overflows(value[start : start + 4], 1) for start in starts))
-    return differ.any()
+    return differ
 
 
 def _known_terms(formats: Formats, equation: Equation) -> list[Timed]:
