@@ -96,10 +96,12 @@ class StreamRules(wiring.Component):
         entered, arrived = own["enter"] & own["real"], wires["w_en"]
         answered = bus.response.valid & bus.response.ready
         unanswered = count(m, bus.request.valid & bus.request.ready, answered)
-        waiting, in_flight = count(m, taken, entered), count(m, entered, arrived)
+        waiting, stages = count(m, taken, entered), [entered]
+        for _ in range(core.schedule.datapath_latency):
+            stages.append(delayed(m, stages[-1], 1))
         rules = [
             # Every sample that enters gives one result, on time, and that has a place.
-            arrived == delayed(m, entered, core.schedule.datapath_latency),
+            arrived == stages[-1],
             ~arrived | queue["w_rdy"],
             # A result is offered whenever one is there, and stays until it is taken.
             core.o.valid == (queue["level"] != 0),
@@ -134,12 +136,15 @@ class StreamRules(wiring.Component):
             return state.matches(*(codes[name] for name in names))
 
         closed = within("CLEAR", "CLEARED", "LOAD", "CLOSE", "FLUSH", "DRAIN", "COPY")
-        flight = sum(delayed(m, entered, n + 1) for n in range(core.schedule.datapath_latency))
+        # A count for each stage spares the solver one long sum, which takes it many minutes.
+        in_flight, *beyond = (count(m, stage, stages[-1]) for stage in stages)
+        steps = zip([in_flight, *beyond], beyond, stages[1:], strict=False)
         claims = own["promised"] + own["claimed"] - delayed(m, given, 1)
         interval, phase = core.schedule.clocks_per_sample, own["phase"]
         before = delayed(m, phase, 1)
         lemmas = [
-            in_flight == flight,
+            *(here == further + stage for here, further, stage in steps),
+            beyond[-1] == 0,
             claims == popped + entered + in_flight + queue["level"],
             own["promised"] + own["claimed"] <= places,
             (queue["consume"] + queue["level"] - queue["produce"]).matches(0, places),

@@ -134,7 +134,8 @@ def test_the_manual_lists_every_register_and_keeps_names_as_text(pair):
         ({"kind": "fir", "taps": 2}, ["x"]),
         ({"kind": "gaussian", "size": 8}, ["x", "order"]),
         (
-            {"kind": "state-space", "states": 1, "inputs": 1, "differencing": True},
+            {"kind": "state-space", "states": 1, "inputs": 1}
+            | {"differencing": True, "filtering": True},
             ["x0", "x1", "restart"],
         ),
     ],
