@@ -101,7 +101,7 @@ def _anneal(attraction: Reals, places: Codes, rng: np.random.Generator) -> Codes
             here = site[i]
             change = cost[i, site] - cost[i, here] + cost[:, here] - cost[everyone, site]
             change += 2 * pull[i] * squared[here, site]
-            j = np.argmin(change - temperature * rng.gumbel(size=len(places)))
+            j = int(np.argmin(change - temperature * rng.gumbel(size=len(places))))
             cost += np.outer(pull[i] - pull[j], squared[site[j]] - squared[here])
             site[[i, j]] = site[[j, i]]
     return site
