@@ -44,10 +44,11 @@ class Error:
 def exact_error(pipe: Pipeline, formats: Formats, equation: Equation, loop: Loop) -> Error:
     """Raises `Late` if the error cannot be ready when it is due."""
     fed_back = Signal(formats.error.shape, name="error")
-    delay = Delay.LUT if loop is Loop.ONE_CLOCK else Delay.SATURATE
+    one_clock = loop is Loop.ONE_CLOCK
+    delay = Delay.LUT if one_clock else Delay.SATURATE
     value = Timed(fed_back, formats.error.fraction, equation.due, delay=delay, name="error")
-    past = Recall(pipe, value, max(equation.couplings, default=0))
-    close = _close_in_one_clock if loop is Loop.ONE_CLOCK else _close
+    past = Recall(pipe, value, max(equation.couplings, default=0), held=one_clock)
+    close = _close_in_one_clock if one_clock else _close
     error = close(pipe, formats, equation, past)
     pipe.m.d.comb += fed_back.eq(error.value.value)
     return error

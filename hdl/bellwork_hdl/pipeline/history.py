@@ -31,12 +31,18 @@ def earlier(pipe: Pipeline, x: Timed, count: int, *, when: Timed | None = None) 
 
 
 class Recall:
-    """Reaches back to `x` of earlier samples from any time, even one before `x` is computed."""
+    """Reaches back to `x` of earlier samples from any time, even one before `x` is computed.
 
-    def __init__(self, pipe: Pipeline, x: Timed, longest: int) -> None:
+    An `x` that is `held` until the next sample's replaces it serves as the line's first register.
+    That saves each multiplexer an input.
+    """
+
+    def __init__(self, pipe: Pipeline, x: Timed, longest: int, *, held: bool = False) -> None:
         self._pipe = pipe
-        self._x = x
-        self._line = [x.value, *_shift_register(pipe, x, longest, pipe.valid(x.time))]
+        self._x = x = replace(x, time=x.time - held)
+        self._held = held
+        later = _shift_register(pipe, x, longest - held, pipe.valid(x.time))
+        self._line = [x.value] * (1 + held) + later
 
     def earliest(self, lag: int) -> int:
         """The first time at which the sample `lag` back is sure to have its `x`.
@@ -44,7 +50,7 @@ class Recall:
         If the clock is long enough, that takes `x` on its way to the register.
         """
         on_the_fly = self._x.delay + Delay.mux(2) + Delay.BLOCK_WIRE <= self._pipe.budget
-        return self._x.time + (not on_the_fly) - lag * self._pipe.interval
+        return self._x.time + (self._held or not on_the_fly) - lag * self._pipe.interval
 
     def at(self, lag: int, time: int) -> Timed:
         pipe, x = self._pipe, self._x
@@ -58,7 +64,7 @@ class Recall:
         pipe.m.d.sync += between.eq(between + pipe.valid(time) - pipe.valid(x.time))
         recalled = Signal(x.value.shape(), name=f"{x.name}_lag_{lag}")
         pipe.m.d.comb += recalled.eq(pick(self._line[lag::-1][: most + 1], between))
-        delay = Delay.mux(most + 1) + (most == lag) * x.delay
+        delay = Delay.mux(most + 1) + (most + self._held == lag) * x.delay
         return Timed(recalled, x.fraction, time, delay=delay, name=x.name)
 
 

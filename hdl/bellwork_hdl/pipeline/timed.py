@@ -20,7 +20,7 @@ class Delay:
     BLOCK_WIRE = 20
     """Between the fabric and a multiplier or a block RAM."""
 
-    BUDGET = {"shallow": 140, "standard": 83, "deep": 44}  # noqa: RUF012
+    BUDGET = {"shallow": 140, "standard": 71, "deep": 44}  # noqa: RUF012
 
     @classmethod
     def mux(cls, inputs: int) -> int:
