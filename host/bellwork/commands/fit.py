@@ -56,8 +56,7 @@ def run(args: Namespace) -> Outcome:
 
     page = Page(f"Fit of {args.data}") if args.report else None
     table = options.read_data(args, [*args.x, *args.y])
-    x, y = [table.name(column) for column in args.x], [table.name(column) for column in args.y]
-    rows = {name: table[name] for name in x + y}
+    rows, x, y = map_options.named_rows(args, table)
     result = fit_rows(
         rows,
         x,

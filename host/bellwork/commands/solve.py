@@ -39,8 +39,7 @@ def run(args: Namespace) -> Outcome:
 
     page = Page(f"{args.data}, solved on the host") if args.report else None
     table = options.read_data(args, [*args.x, *args.y])
-    x, y = [table.name(column) for column in args.x], [table.name(column) for column in args.y]
-    rows = {name: table[name] for name in x + y}
+    rows, x, y = map_options.named_rows(args, table)
     settings = {name: vars(args)[name] for name in _SETTINGS}
     ranges = options.ranges(args, table)
     result = solve_rows(rows, x, y, ranges=ranges, first_row=table.first_row, **settings)
