@@ -66,7 +66,7 @@ class Pipeline:
     ) -> None:
         self.m = m
         self.parts = parts
-        self.budget = Delay.BUDGET[pipelining]
+        self.budget = Delay.budget(pipelining, interval)
         self.fold = fold
         self.patience = fold - 1
         self.interval = interval

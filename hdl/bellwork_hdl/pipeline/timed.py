@@ -20,7 +20,10 @@ class Delay:
     BLOCK_WIRE = 20
     """Between the fabric and a multiplier or a block RAM."""
 
-    BUDGET = {"shallow": 140, "standard": 71, "deep": 44}  # noqa: RUF012
+    @staticmethod
+    def budget(pipelining: str, interval: int) -> int:
+        """The logic in one clock. A folded core gains more from fewer clocks than from faster."""
+        return {"shallow": 140, "standard": 71 if interval == 1 else 83, "deep": 44}[pipelining]
 
     @classmethod
     def mux(cls, inputs: int) -> int:
