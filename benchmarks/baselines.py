@@ -104,7 +104,8 @@ def plot(results: dict[str, list[Entry]]) -> None:
             style = {"marker": markers[entry.name], "color": f"C{[*names].index(entry.name)}"}
             size = 260 if entry.name == "Bellwork" else 36
             axes.scatter(entry.slow_rate, entry.error, size, label=entry.name, zorder=2, **style)
-        axes.set(title=job, xscale="log", xlim=(0.1, 3000), xlabel="million samples a second")
+        title = cores.label(job).replace("`", "")
+        axes.set(title=title, xscale="log", xlim=(0.1, 3000), xlabel="million samples a second")
         axes.set_ylim(0, 1.2 * max(entry.error for entry in found))
         axes.grid(color="#e6e8eb")
     figure.axes[0].set_ylabel("summed squared error")
@@ -119,5 +120,5 @@ def table() -> Iterator[str]:
     for job in JOBS:
         results[job] = entries(job)
         for name, *figures in results[job]:
-            yield f"| `{job}` | {name} | {' | '.join(f'{x:.3g}' for x in figures)} |"
+            yield f"| {cores.label(job)} | {name} | {' | '.join(f'{x:.3g}' for x in figures)} |"
     plot(results)

@@ -1,4 +1,4 @@
-"""Routes each shipped design, as exported for an ECP5, and tabulates its rate and its size.
+"""Routes shipped designs, as exported for an ECP5, and tabulates their rates and sizes.
 
 python -m benchmarks.cores [DESIGN ...]
 """
@@ -76,11 +76,15 @@ def rate(name: str, reports: Sequence[Report]) -> float:
     return COPIES[name] * median_mhz(reports) / schedule(Design.load(name)).clocks_per_sample
 
 
+def label(name: str) -> str:
+    return f"`{name}`" + (f", {COPIES[name]} copies" if COPIES[name] > 1 else "")
+
+
 def row(name: str, reports: Sequence[Report]) -> list[str]:
     design = Design.load(name)
     timing, used = schedule(design), reports[0].used
     return [
-        f"`{name}`" + (f", {COPIES[name]} copies" if COPIES[name] > 1 else ""),
+        label(name),
         f"{rate(name, reports):.1f}",
         ", ".join(f"{report.fmax_mhz:.1f}" for report in reports),
         f"{1000 * timing.latency_clocks / median_mhz(reports):.0f}",

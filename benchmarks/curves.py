@@ -47,8 +47,8 @@ def spline_smoother(x: Reals, y: Reals, at: Reals) -> Reals:
     return make_smoothing_spline(knots, np.bincount(which, y) / counts, counts)(at)
 
 
-def cross_validated(smoother: Smoother, x: Reals, y: Reals, folds: int, seed: int = 0) -> float:
-    fold = np.random.default_rng(seed).permutation(len(x)) % folds
+def cross_validated(smoother: Smoother, x: Reals, y: Reals, folds: int) -> float:
+    fold = np.random.default_rng(0).permutation(len(x)) % folds
     left_out = [fold == n for n in range(folds)]
     return rms(np.concatenate([y[out] - smoother(x[~out], y[~out], x[out]) for out in left_out]))
 

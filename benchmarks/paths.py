@@ -13,7 +13,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import signal
@@ -70,7 +70,7 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-def command(name: str, line: str, rows: int = 0, **more) -> Case:
+def command(name: str, line: str, rows: int = 0, **more: Any) -> Case:
     return Case(name, ["-m", "bellwork", *shlex.split(line)], rows, **more)
 
 

@@ -12,9 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.io import loadmat
 
 import bellwork
+from bellwork.models import Model
+from bellwork_hdl.fixed import Reals
 from bellwork_sim.reference.hopfield import (
     descent_multiplications,
     hopfield,
@@ -30,15 +33,15 @@ SEEDS = range(5)
 WARMUP = 50
 
 
-def matrices(model):
+def matrices(model: Model) -> Reals:
     return np.hstack([model.A, model.B])
 
 
-def noisy(rng, states):
+def noisy(rng: np.random.Generator, states: Reals) -> Reals:
     return states + rng.normal(size=states.shape) * 0.01 * np.sqrt(np.mean(states**2, axis=0))
 
 
-def percent(shares) -> str:
+def percent(shares: ArrayLike) -> str:
     return f"{100 * np.max(shares):.2g}%"
 
 
@@ -108,7 +111,7 @@ def against_hopfield() -> Iterator[Row]:
         sizes, rates = signals.std(axis=0), record.derivatives.std(axis=0)
         z, d = signals / sizes, record.derivatives / rates
 
-        def error(weights):
+        def error(weights: Reals) -> float:
             return record.error(weights * rates[:, None] / sizes)[0]  # noqa: B023
 
         settings = [(gain, memory) for gain in (0.125, 0.5) for memory in (64, 512, 4096)]
@@ -125,7 +128,7 @@ def against_hopfield() -> Iterator[Row]:
         )
 
 
-def free_runs(name: str, unit: str, train, tests: dict, *, nonlinear: bool) -> Iterator[Row]:
+def free_runs(name: str, unit: str, train: tuple, tests: dict, *, nonlinear: bool) -> Iterator[Row]:
     """`train` is (input, output), and each of `tests` that pair and a published figure."""
     start = sum(os.times()[:4])
     result = bellwork.identify(inputs=train[0], outputs=train[1], nonlinear=nonlinear)

@@ -182,6 +182,13 @@ def test_bad_boards_are_named(tiny, tmp_path):
         bellwork.build(tiny, "icebraker", tmp_path)
 
 
+def test_doctor_finds_every_extra_of_a_full_install(capsys):
+    assert main(["doctor", "--json"]) == 0
+    tools = {tool["name"]: tool["found"] for tool in json.loads(capsys.readouterr().out)["tools"]}
+    extras = metadata.metadata("bellwork").get_all("Provides-Extra")
+    assert all(tools[f"the '{extra}' extra"] for extra in extras)
+
+
 def test_doctor_says_how_to_get_what_is_missing(capsys, monkeypatch):
     requirements = ["numpy>=2", "pytest>=8; extra == 'test'", "no-such-one; extra == 'plot'"]
     monkeypatch.setattr(metadata, "requires", lambda _: requirements)

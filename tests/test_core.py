@@ -73,7 +73,13 @@ def test_the_bench_catches_broken_gateware(monkeypatch, module, name, broken):
         check_core("icarus", Core(SMALL), script)
 
 
-@pytest.mark.parametrize("name", ["gaussian-1d", "bernstein-1d"])
+def test_only_channels_that_fill_the_loop_get_its_slower_memories():
+    assert schedule(DESIGNS["channels that fill the loop"]()).plan.interleaved
+    too_few = schedule(replace(SMALL, channels=12, pipelining="deep")).plan
+    assert not too_few.interleaved and too_few.lookahead < 12
+
+
+@pytest.mark.parametrize("name", ["gaussian-1d", "gaussian-1d-channels", "bernstein-1d"])
 def test_shipped_curves_take_a_sample_every_clock(name):
     assert schedule(Design.load(name)).clocks_per_sample == 1
 

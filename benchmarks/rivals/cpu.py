@@ -4,7 +4,7 @@ import ctypes
 import subprocess
 import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +38,10 @@ def _best_seconds(run: Callable[[], object], repeats: int) -> float:
     return min(once() for _ in range(repeats))
 
 
-def _call(name: str, *arguments: int | float | np.ndarray) -> None:
+def _bound(name: str, *arguments: int | float | np.ndarray) -> Callable[[], object]:
+    """The arguments are converted here, so that no timing includes that."""
     kinds = {int: ctypes.c_long, float: ctypes.c_float, np.ndarray: np.ctypeslib.as_ctypes}
-    _library()[name](*(kinds[type(argument)](argument) for argument in arguments))
+    return partial(_library()[name], *(kinds[type(each)](each) for each in arguments))
 
 
 def in_c(design: Design, samples: Records, step: float) -> tuple[Reals, float]:
@@ -51,18 +52,16 @@ def in_c(design: Design, samples: Records, step: float) -> tuple[Reals, float]:
     if isinstance(basis, Fir):
         x = np.pad(design.formats.data.decode(samples["x"][:, 0]), (basis.taps - 1, 0))
         arguments = len(d), x.astype(np.float32), d, float(step), least, errors
-        return errors, _best_seconds(lambda: _call("fir", *arguments), 50)
+        return errors, _best_seconds(_bound("fir", *arguments), 50)
 
     position = (samples["x"][:, 0].astype(int) - design.formats.data.min).astype(np.uint16)
     within = np.arange(1 << basis.step_width(design)) / (1 << basis.step_width(design))
     bell = basis.units(within, 0)[:, ::-1].astype(np.float32)
     counts = len(d) // design.channels, design.channels
-
-    def run() -> None:
-        weights = np.zeros(design.channels * _CURVE_WEIGHTS, np.float32)
-        _call("gaussian", *counts, position, d, bell, step / least, weights, errors)
-
-    return errors, _best_seconds(run, 50)
+    weights = np.zeros(design.channels * _CURVE_WEIGHTS, np.float32)
+    run = _bound("gaussian", *counts, position, d, bell, step / least, weights, errors)
+    run()
+    return errors.copy(), _best_seconds(run, 50)
 
 
 def in_padasip(design: Design, samples: Records, step: float) -> tuple[Reals, float]:

@@ -7,7 +7,7 @@ The step is a fixed shift and is not normalised. Nothing stalls, and there is no
 from amaranth.hdl import Module, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.sim import Simulator
+from amaranth.sim import Simulator, SimulatorContext
 
 from bellwork_hdl.fixed import Codes, Format
 from bellwork_hdl.parts import Parts
@@ -21,7 +21,7 @@ class Lms(wiring.Component):
     """`error` follows `x` and `target` by `latency` clocks. The step is 2**-shift.
 
     Without `pipelined`, a sample is learned in one clock, by the exact rule. With it, every
-    multiplier and adder has its registers, and updates come `delay` samples late.
+    multiplier and adder has its registers, and updates come 11 samples late.
     """
 
     x: In(DATA.shape)
@@ -32,7 +32,6 @@ class Lms(wiring.Component):
         self._parts, self._shift, self._pipelined = parts, shift, pipelined
         # A multiplier takes three clocks, the tree four, and the subtraction one.
         self.latency = 8 * pipelined
-        self.delay = self.latency + 3 * pipelined
         super().__init__()
 
     def elaborate(self, platform: object) -> Module:
@@ -77,7 +76,7 @@ class Lms(wiring.Component):
 def simulated_errors(filter_: Lms, x: Codes, targets: Codes) -> Codes:
     errors = 0 * targets
 
-    async def feed(ports) -> None:
+    async def feed(ports: SimulatorContext) -> None:
         for t in range(len(x) + filter_.latency):
             ports.set(filter_.x, int(x[t % len(x)]))
             ports.set(filter_.target, int(targets[t % len(x)]))

@@ -14,16 +14,14 @@ def cache_root() -> Path:
     return Path(os.environ.get("BELLWORK_CACHE") or user_cache_path("bellwork")).absolute()
 
 
-def cached(
-    kind: str, key: object, make: Callable[[Path], object], root: Path | None = None
-) -> Path:
+def cached(kind: str, key: object, make: Callable[[Path], object]) -> Path:
     """The folder that `make` fills for `key`, whose `repr` must cover all that it depends on.
 
     Of several processes that ask at once, one makes it and the others wait. A folder whose
     `make` failed keeps its logs, and is made afresh the next time.
     """
     digest = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
-    folder = (root or cache_root()).absolute() / kind / digest
+    folder = cache_root() / kind / digest
     complete = folder / "complete"
     if not complete.exists():
         with FileLock(folder.with_suffix(".lock")):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from .errors import InputError, require_between
 from .fixed import Format
 
 MAX_STEP = 1.9
@@ -63,6 +64,12 @@ class Formats:
     def step(self) -> Format:
         """The normalised step, in [0, 2)."""
         return Format(self.operand_width - 1, self.operand_width - 2, signed=False)
+
+    def step_code(self, step: float) -> int:
+        require_between("step", step, 0, MAX_STEP, "learning is unstable from 2 up")
+        if (code := int(self.step.encode(step))) == 0 and step:
+            raise InputError(f"step {step:g} would round to 0; the least is {self.step.lsb:.2g}")
+        return code
 
     @property
     def overlap(self) -> Format:

@@ -49,6 +49,8 @@ def schedule(design: Design) -> Schedule:
             datapath = Datapath(design, Parts(), plan)
         except Replan as replan:
             plan = replan.plan
+            if plan.interleaved and plan.lags:
+                plan = replace(first_plan(design), interleaved=False)
         else:
             latency = datapath.latency + _HANDSHAKE_CLOCKS
             return Schedule(plan, latency, datapath.multiplier_count, datapath.length)

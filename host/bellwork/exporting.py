@@ -12,7 +12,6 @@ from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.export import AxiCore, Meaning, Pinout, PlainCore, Units, check_name, documents
 from bellwork_hdl.families import FAMILIES
 from bellwork_hdl.fixed import Format
-from bellwork_hdl.formats import MAX_STEP
 from bellwork_hdl.registers import Preset
 from bellwork_hdl.schedule import fold_to
 
@@ -95,8 +94,7 @@ def drop_in(
 
     preset = model.preset if model else Preset()
     if step is not None:
-        require_between("step", step, 0, MAX_STEP)
-        code = int(core.formats.step.encode(step))
+        code = core.formats.step_code(step)
         preset = replace(preset, settings={**preset.settings, "step": (code,)})
     pinout = _pinout(core, model, ports or {})
     return (PlainCore if plain else AxiCore)(core, FAMILIES.get(family or ""), preset, pinout)

@@ -149,6 +149,7 @@ def test_a_core_that_only_predicts_has_just_the_ports_that_it_reads(basis, ports
     ("options", "cause"),
     [
         ("--multipliers 0", "multipliers"),
+        ("--step 5e-6", "would round to 0"),
         ("--name 9lives", "must start with a letter"),
         ("--step 2.5", "step must be between"),
         ("--port volts=u12", "no column 'volts'; it has 'counts', 'celsius'"),

@@ -39,7 +39,9 @@ class Shortage(NamedTuple):
 class Fitter:
     """Tries the cheap tests first: the schedule, then the unsynthesised design, then synthesis."""
 
-    def __init__(self, target: Target, mhz: float, multipliers: int, say: Callable[[str], None]):
+    def __init__(
+        self, target: Target, mhz: float, multipliers: int, say: Callable[[str], None]
+    ) -> None:
         self._target = target
         self._mhz = mhz
         self._say = say

@@ -117,11 +117,6 @@ class Report:
         ends = re.findall(r"(?m)^Info: +hold +\S+ +(\S+) Source (.+)$", self.log.read_text())
         return [pin for slack, pin in ends if float(slack) < 0 or not _MISCOUNTED.search(pin)]
 
-    @property
-    def critical_paths(self) -> str:
-        text = self.log.read_text()
-        return text[text.find("Info: Critical path report") : text.rfind("Info: Slack histogram")]
-
 
 def synthesise(toolchain: Toolchain, rtlil: str) -> Path:
     """The JSON netlist of the module `top`."""

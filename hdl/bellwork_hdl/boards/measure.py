@@ -1,8 +1,5 @@
 """Routes a component on its own, to measure its clock and its size."""
 
-import shutil
-from pathlib import Path
-
 from amaranth import ClockDomain, Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
@@ -13,24 +10,15 @@ from .flow import ECP5, Report, place_and_route_ecp5, synthesise
 REFERENCE_PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
 
 
-def route(
-    component: wiring.Component,
-    seed: int = 1,
-    target_mhz: float = 120,
-    directory: Path | None = None,
-) -> Report:
-    """Routes on an LFE5U-85F of speed 6, and copies nextpnr's log into `directory`.
+def route(component: wiring.Component, seed: int = 1, target_mhz: float = 120) -> Report:
+    """Routes on an LFE5U-85F of speed 6.
 
     Every port, reset included, gets a register, which the figures count. The design is placed out
     of context: a wide core would run out of pins, and their places would bend the result.
     """
     netlist = synthesise(ECP5, rtlil.convert(_Registered(component), emit_src=False))
     options = ["--out-of-context", "--freq", f"{target_mhz:g}"]
-    report = place_and_route_ecp5(netlist, REFERENCE_PART, seed, options, {})
-    if directory:
-        directory.mkdir(parents=True, exist_ok=True)
-        shutil.copy(report.log, directory / f"nextpnr-seed-{seed}.log")
-    return report
+    return place_and_route_ecp5(netlist, REFERENCE_PART, seed, options, {})
 
 
 class _Registered(wiring.Component):

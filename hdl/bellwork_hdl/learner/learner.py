@@ -38,10 +38,11 @@ class Outcome:
 
 
 def first_plan(design: Design) -> Plan:
+    interleaved = design.pipelining == "deep" and design.channels > max(1, design.lookahead or 0)
     if not design.learns or design.lookahead == 0:
-        return Plan(design.fold, 0, design.channels)
+        return Plan(design.fold, 0, design.channels, interleaved)
     interval = max(design.fold, -(-LOOP_CLOCKS[design.pipelining] // design.channels))
-    return Plan(interval, design.lookahead or 0, design.channels)
+    return Plan(interval, design.lookahead or 0, design.channels, interleaved)
 
 
 def learn(

@@ -18,6 +18,7 @@ class Plan:
     interval: clocks between samples.
     lookahead: samples between an error and the update that it causes.
     channels: samples from one of a channel to its next. Only those lags need look-ahead terms.
+    interleaved: whether there are to be no such lags, which allows slower memories.
     error_latency: clocks from reading the weights to the error.
     update_latency: clocks from the start of an update to the first read that sees it.
     """
@@ -25,6 +26,7 @@ class Plan:
     interval: int
     lookahead: int
     channels: int = 1
+    interleaved: bool = False
     error_latency: int = 0
     update_latency: int = 0
 
@@ -36,11 +38,6 @@ class Plan:
     @property
     def reach(self) -> int:
         return max(self.lags, default=0)
-
-    @property
-    def interleaved(self) -> bool:
-        """Whether other channels fill the whole loop, so that no update of one's own is pending."""
-        return self.channels > max(1, self.lookahead)
 
     @property
     def loop(self) -> Loop:

@@ -16,7 +16,7 @@ from ..pipeline import Delay, Pipeline, Tiling, Timed, accumulate, any_of, fold,
 from .bank import InterleavedBank, WeightBank
 
 PORT_LATENCY = 5
-"""Clocks from a request on the weight port until it has taken effect and `read_data` is valid."""
+"""Clocks from a request on the weight port until `read_data` is valid, and the next may follow."""
 
 
 def weight_port(design: Design) -> wiring.Signature:
@@ -54,7 +54,7 @@ class Weights:
         rows = design.weight_sets * design.bank_count // columns
         self.tiling = Tiling(rows, columns, fold or pipe.fold)
         self._depth = (self.tiling.beats - 1 << design.row_width) + design.rows
-        kind = InterleavedBank if interleaved and design.pipelining == "deep" else WeightBank
+        kind = InterleavedBank if interleaved else WeightBank
         widths = design.weight_width, change_width, design.formats.tap.width
         self._banks = [kind(pipe.parts, self._depth, *widths) for _ in self.tiling.lanes]
         for lane, bank in enumerate(self._banks):

@@ -54,7 +54,7 @@ class Recall:
 
     def at(self, lag: int, time: int) -> Timed:
         pipe, x = self._pipe, self._x
-        assert lag > 0 and time >= x.time - lag * pipe.interval
+        assert lag > 0 and time >= x.time + self._held - lag * pipe.interval
         if time >= x.time:
             return pipe.at(replace(x, value=self._line[lag], life=1, delay=0), time)
 

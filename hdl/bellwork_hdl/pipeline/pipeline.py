@@ -138,11 +138,11 @@ class Pipeline:
     def registered(self, x: Timed) -> Timed:
         return self.at(x, x.time + 1) if x.delay else x
 
-    def align(self, operands: Sequence[Timed], cost: int = 0, time: int = 0) -> list[Timed]:
-        """`operands` at the first time, from `time` on, that leaves room for `cost` more logic."""
+    def align(self, operands: Sequence[Timed], cost: int = 0) -> list[Timed]:
+        """`operands` at the first time that leaves room for `cost` more logic."""
         span = max(x.beats for x in operands)
         assert all(x.beats in (1, span) for x in operands)
-        time = max(time, *(x.ready(span) for x in operands))
+        time = max(0, *(x.ready(span) for x in operands))
         if any(x.time == time and x.delay and x.delay + cost > self.budget for x in operands):
             time += 1
         return [self.at(x, time, span) for x in operands]

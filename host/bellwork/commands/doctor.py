@@ -10,6 +10,7 @@ from . import Outcome
 
 _PURPOSES = {
     "boards": "bellwork build",
+    "control": "python-control objects",
     "files": "MATLAB 7.3, Parquet and xlsx files",
     "plot": "--report",
     "sklearn": "the scikit-learn regressor",

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from bellwork_hdl.fixed import Reals
 
@@ -103,8 +102,7 @@ def identify_record(
     if isinstance(form, StateEquation):
         problem = from_states.pose(form, record, imposed)
     else:
-        hidden = None if progress else True
-        with tqdm(desc="choosing", unit=" structures", leave=False, disable=hidden) as bar:
+        with progress_bar("choosing", unit="structures", show=progress) as bar:
             problem = from_outputs.pose(form, record, imposed, bar.update)
 
     training, rows = Training(problem), len(record)

@@ -123,8 +123,8 @@ class Record:
                 raise undetermined(f"column {name!r} is constant, at {values[0]:g}")
             value_range(name, self.rows[name], self.ranges, first_row=self.first_row)
 
-    def require_independent(self, names: Sequence[str], *, centred: bool) -> float:
-        """Returns the condition number of the columns, each scaled to unit RMS."""
+    def require_independent(self, names: Sequence[str], *, centred: bool) -> None:
+        """Goes by the condition number of the columns, each scaled to unit RMS."""
         condition, weakest = conditioning_of(self.matrix(names), centred=centred)
         if condition > MAX_CONDITION:
             guilty = [name for name, part in zip(names, weakest, strict=True) if abs(part) > 0.1]
@@ -133,7 +133,6 @@ class Record:
                 f"(condition number {condition:.2g}; the limit is {MAX_CONDITION:,}). "
                 "Leave one out, or excite the plant more richly"
             )
-        return condition
 
 
 def conditioning_of(columns: Reals, *, centred: bool) -> tuple[float, Reals]:

@@ -16,7 +16,6 @@ from .linear import LinearMethod
 from .penalty import even_points
 from .plan import Task
 
-_SMALLEST = 4
 _BUDGET = 1.6e7
 """Samples times units. Every sample touches every unit, so each costs that much more."""
 
@@ -30,10 +29,6 @@ class FixedUnitsMethod(LinearMethod):
     def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
         usual = 32 if inputs == 1 else 64
         return [usual, *(size for size in (64, MAX_UNITS) if usual < size <= rows / 2)]
-
-    def smaller_sizes(self, size: int) -> Sequence[int]:
-        ladder = (round(size / 2 ** (rung / 2)) for rung in range(1, 2 * size.bit_length()))
-        return [smaller for smaller in ladder if smaller >= _SMALLEST]
 
     def budget(self, model: StaticMap) -> float:
         return _BUDGET / max(model.size, 32)

@@ -18,8 +18,16 @@ from .plan import Plan, Task
 from .selection import own_smooths, select
 from .trial import Trial
 
+SMALLEST_SIZE = 4
+
 _BUDGET = 4e6
 """The most samples to learn where each touches one weight. Wider samples get fewer."""
+
+
+def sizes_below(size: int) -> list[int]:
+    """Two rungs to each halving."""
+    ladder = (round(size / 2 ** (rung / 2)) for rung in range(1, 2 * size.bit_length()))
+    return [smaller for smaller in ladder if smaller >= SMALLEST_SIZE]
 
 
 class LinearMethod(ABC):
@@ -33,9 +41,9 @@ class LinearMethod(ABC):
     def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
         """The usual size, and then larger ones, which are taken only on strong evidence."""
 
-    @abstractmethod
     def smaller_sizes(self, size: int) -> Sequence[int]:
         """Falling sizes, to try once λ is known."""
+        return sizes_below(size)
 
     @abstractmethod
     def features(self, model: StaticMap, samples: Records) -> sparse.csr_array:

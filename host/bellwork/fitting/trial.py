@@ -125,8 +125,7 @@ class Trial:
 
         def evaluate(rows: Rows) -> Reals:
             values = self._method.features(model, model.samples(rows, learn=False)[0]) @ weights
-            codes = values.T / model.design.formats.data.lsb
-            return np.column_stack([c.scale.decode(codes[i]) for i, c in enumerate(model.outputs)])
+            return model.in_units(values / model.design.formats.data.lsb)
 
         return evaluate
 

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
-from bellwork_hdl.formats import MAX_STEP
 from bellwork_hdl.registers import Access, Preset
 
 from ..driver import Device, open_device, require_design
@@ -144,13 +143,7 @@ class Model(ABC):
         return float(register.format.decode(self.preset.words(register)[0]))
 
     def with_step(self, step: float) -> Self:
-        require_between("step", step, 0, MAX_STEP, "learning is unstable from 2 up")
-        number_format = self.design.registers["step"].format
-        if (code := int(number_format.encode(step))) == 0 and step:
-            raise InputError(
-                f"step {step:g} would round to 0; the least is {number_format.lsb:.2g}"
-            )
-        settings = {**self.preset.settings, "step": (code,)}
+        settings = {**self.preset.settings, "step": (self.design.formats.step_code(step),)}
         return replace(self, preset=replace(self.preset, settings=settings))
 
     @contextmanager

@@ -12,6 +12,7 @@ from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Reals
 
 from ..driver import Device
+from ..fitting.linear import sizes_below
 from ..fitting.training import residuals
 from ..models import Range, Rows
 from ..models.bases import map_basis_of
@@ -26,7 +27,6 @@ from .problem import Problem, first_held, with_weights
 Method = Literal["direct", "bernstein", "diffusion"]
 
 _TIKHONOVS = np.logspace(-12, 0, 25).tolist()
-_SMALLEST_SIZE = 4
 _MOST_ROWS_TO_CHOOSE = 1 << 14
 
 
@@ -105,7 +105,8 @@ def solve_rows(
 
     if method == "direct":
         some = part(inside, slice(_MOST_ROWS_TO_CHOOSE))
-        size = size or min(_sizes(largest), key=lambda n: direct(problem(n, some), tikhonovs).score)
+        sizes = [largest.size, *sizes_below(largest.size)]
+        size = size or min(sizes, key=lambda n: direct(problem(n, some), tikhonovs).score)
         posed = problem(size)
         _, tikhonov, weights = direct(posed, tikhonovs)
         model = with_weights(posed.blank, weights, "direct solve")
@@ -124,10 +125,3 @@ def solve_rows(
         errors = rms(residuals(core, model, inside), axis=0)
         saturation = Saturation.read(core, int(outside.sum()))
     return Solved(model, core.name, len(outside), errors, tikhonov, saturation)
-
-
-def _sizes(largest: StaticMap) -> list[int]:
-    ladder = (
-        round(largest.size / 2 ** (rung / 2)) for rung in range(2 * largest.size.bit_length())
-    )
-    return [size for size in ladder if size >= min(_SMALLEST_SIZE, largest.size)]

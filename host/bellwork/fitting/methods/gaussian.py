@@ -8,9 +8,8 @@ from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.fixed import Codes, Reals
 
 from ...models.kinds.static import StaticMap
-from ..linear import ArrayMethod
+from ..linear import SMALLEST_SIZE, ArrayMethod
 
-_SMALLEST = 4
 _AMPLE = {1: [64 << n for n in range(7)], 2: [32, 64], 3: [8, 12]}
 
 
@@ -20,12 +19,8 @@ class GaussianMethod(ArrayMethod):
     def ample_sizes(self, inputs: int, rows: int) -> Sequence[int]:
         usual, *larger = _AMPLE[inputs]
         if inputs > 1:
-            usual = min(usual, max(_SMALLEST, round((8 * rows) ** (1 / inputs))))
+            usual = min(usual, max(SMALLEST_SIZE, round((8 * rows) ** (1 / inputs))))
         return [usual, *(size for size in larger if (2 * size) ** inputs <= 2 * rows)]
-
-    def smaller_sizes(self, size: int) -> Sequence[int]:
-        ladder = (round(size / 2 ** (rung / 2)) for rung in range(1, 2 * size.bit_length()))
-        return [smaller for smaller in ladder if smaller >= _SMALLEST]
 
     def axis(self, model: StaticMap, position: Codes, order: int) -> tuple[Codes, Reals]:
         basis = _basis(model)

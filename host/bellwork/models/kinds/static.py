@@ -103,9 +103,9 @@ class StaticMap(Model):
 
     def decode(self, results: Records) -> Reals:
         """Predictions [row, output] in the user's units."""
-        return self._in_units(results["prediction"])
+        return self.in_units(results["prediction"])
 
-    def _in_units(self, codes: np.ndarray) -> Reals:
+    def in_units(self, codes: np.ndarray) -> Reals:
         return np.column_stack([c.scale.decode(codes[:, i]) for i, c in enumerate(self.outputs)])
 
     def predictor(self, device: Device, order: int = 0, warmup: int = 0) -> Predictor:
@@ -149,7 +149,7 @@ class StaticMap(Model):
             weights = formats.weight.decode(self.preset.weights[:count]).reshape(count, -1)
         least_energy = np.where(learn, self.design.basis.energy_range[0], np.inf)
         errors, _ = lms(features, targets, self.step, least_energy=least_energy, weights=weights)  # type: ignore[arg-type]
-        return self._in_units((targets - errors) / formats.data.lsb)
+        return self.in_units((targets - errors) / formats.data.lsb)
 
 
 def map_ranges(
