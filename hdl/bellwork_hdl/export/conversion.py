@@ -42,8 +42,8 @@ class Conversion:
         common = min(high, to_high) - max(low, to_low)
         if not common >= max(abs(units.per_code), abs(to_units.per_code)):
             raise InputError(
-                f"{low:g} to {high:g} in steps of {units.per_code:g} cannot be converted to "
-                f"{to_low:g} to {to_high:g} in steps of {to_units.per_code:g}"
+                f"{low:.12g} to {high:.12g} in steps of {units.per_code:g} cannot be converted to "
+                f"{to_low:.12g} to {to_high:.12g} in steps of {to_units.per_code:g}"
             )
         shift = source.width + _GUARD_BITS
         scale = 2**shift / Fraction(to_units.per_code)

@@ -14,7 +14,7 @@ from .axi import AxiCore
 from .plain import PlainCore
 from .verilog import convert
 
-_UNSAFE = re.compile(r"[^A-Za-z0-9 _.,:;()\[\]%+=-]")
+_UNSAFE = re.compile(r"[^A-Za-z0-9 _.,:;()\[\]%+=/-]")
 """Any other character could end a comment, a string or a table's cell somewhere."""
 
 

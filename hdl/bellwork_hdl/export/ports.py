@@ -1,7 +1,7 @@
 # amaranth: UnusedElaboratable=no
 """The codes that cross an exported core's boundary: one port each, with its meaning."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -55,10 +55,18 @@ class Pinout:
 
     @classmethod
     def of(
-        cls, design: Design, inputs: Sequence[Meaning] = (), outputs: Sequence[Meaning] = ()
+        cls,
+        design: Design,
+        inputs: Sequence[Meaning] = (),
+        outputs: Sequence[Meaning] = (),
+        notes: Mapping[str, str] | None = None,
     ) -> Self:
+        """`notes` describe the ports that have a meaning, by field, in place of the design."""
         meanings = {"x": inputs, "target": outputs, "prediction": outputs}
         sample = list(_ports(design.sample, meanings, inward=True))
+        for place, port in enumerate(sample):
+            if port.column is not None and notes and port.field in notes:
+                sample[place] = replace(port, doc=notes[port.field])
         if not design.learns:
             heeded = _heeded_bits(design)
             sample = [port for port in sample if port.offset in heeded]

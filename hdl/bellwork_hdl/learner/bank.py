@@ -8,7 +8,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..parts import Buffer, Parts
+from ..pipeline import Delay
 from ..pipeline.arithmetic import clip, overflows
+
+_MOST_WORDS_IN_LOGIC = 32
 
 
 def add_rounded(weight: Value, change: Value) -> Value:
@@ -52,6 +55,11 @@ class WeightBank(wiring.Component):
     def latency(depth: int) -> int:
         """Clocks from `change` to `weight`."""
         return 2 if depth == 1 else 3
+
+    @property
+    def read_delay(self) -> int:
+        """The logic that `weight` has passed."""
+        return Delay.BLOCK_RAM if self._depth > _MOST_WORDS_IN_LOGIC else Delay.RAM
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -110,6 +118,10 @@ class InterleavedBank(WeightBank):
     @staticmethod
     def latency(depth: int) -> int:
         return 4 + Buffer.LATENCY
+
+    @property
+    def read_delay(self) -> int:
+        return Delay.RAM
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -78,7 +78,7 @@ class Weights:
         for bank, address in zip(self._banks, addresses, strict=True):
             self._pipe.m.d.comb += bank.read_address.eq(address)
         return [
-            Timed(bank.weight, fraction, time, beats=beats, delay=Delay.RAM, name="weight")
+            Timed(bank.weight, fraction, time, beats=beats, delay=bank.read_delay, name="weight")
             for bank in self._banks
         ]
 

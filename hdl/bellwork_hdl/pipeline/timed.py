@@ -16,6 +16,8 @@ class Delay:
     ADD = 24
     SATURATE = 30
     RAM = 24
+    BLOCK_RAM = 58
+    """Without its output register."""
     MULTIPLY = 35
     BLOCK_WIRE = 20
     """Between the fabric and a multiplier or a block RAM."""
