@@ -112,10 +112,14 @@ def _pinout(design: Design, model: Model | None, ports: Mapping[str, str]) -> Pi
 
     def meanings(columns: Sequence[Column]) -> Iterator[Meaning]:
         for name, scale in ((column.name, column.scale) for column in columns):
-            outer = _outer(ports[name]) if name in ports else None
+            # An output that is fed back keeps the codes that it left with.
+            codes = ports.get(name, ports.get(name.removesuffix("[t-1]")))
+            outer = None if codes is None else _outer(codes)
             yield Meaning(name, Units(scale.per_code, scale.at_zero), outer)
 
-    return Pinout.of(design, list(meanings(model.inputs)), list(meanings(model.outputs)))
+    return Pinout.of(
+        design, [*meanings(model.inputs)], [*meanings(model.outputs)], model.port_notes()
+    )
 
 
 def _outer(text: str) -> tuple[Format, Units]:

@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 
 import bellwork
 from bellwork.cli import main
+from bellwork.exporting import drop_in
 from bellwork_hdl.errors import InputError
 from bellwork_sim.reference.plants import random_steps
 
@@ -48,6 +49,55 @@ def test_output_noise_does_not_spoil_the_free_run():
     noisy = Y + RNG.normal(0, 0.1 * Y.std(), len(Y))
     model = bellwork.identify(inputs=U[:, 0], outputs=noisy).model
     assert free_run_error(model, U[:, 1], lfilter(B, A, U[:, 1])) < 0.04
+
+
+@pytest.fixture(scope="module")
+def slow():
+    """A noisy heater's record, and its model."""
+    y = lfilter([0, 0.05], [1, -0.95], U[:, 0])
+    y += np.random.default_rng(1).normal(0, 0.1 * y.std(), len(y))
+    rows = {"u": U[:, 0], "y": y, "time": 2.0 * np.arange(len(y))}
+    settings = {"input_lags": 1, "output_lags": 1, "dead_time": 1, "device": "model"}
+    found = bellwork.identify(inputs=rows["u"], outputs=y, time=rows["time"], **settings)
+    return rows, found.model
+
+
+def test_output_noise_does_not_pull_a_tracked_pole_away(slow):
+    rows, model = slow
+    tracked = bellwork.track(rows, start=model, device="model")
+    assert tracked.extra["y:y[t-1]"][600:].mean() == pytest.approx(0.95, abs=0.004)
+    assert tracked.rmse == pytest.approx(np.sqrt(np.mean(tracked.error[model.reach :] ** 2)))
+
+
+@pytest.mark.parametrize(
+    ("stamps", "cause"),
+    [
+        (lambda t: t + 3600 * (t > 500), "has a gap at row 251"),
+        (lambda t: t - 10 * (t > 500), "runs backwards"),
+        (lambda t: t / 2, "rows are 1 s apart"),
+    ],
+)
+def test_a_model_with_time_stamps_refuses_other_timing(slow, stamps, cause):
+    rows, model = slow
+    rows = rows | {"time": stamps(rows["time"])}
+    with pytest.raises(InputError, match=cause):
+        bellwork.predict(model, rows)
+    with pytest.raises(InputError, match=cause):
+        bellwork.track(rows, start=model, device="model")
+
+
+def test_an_output_is_fed_back_in_the_codes_of_its_port(slow):
+    pinout = drop_in(slow[1], ports={"y": "s16:0.001"}, predict_only=True).pinout
+    fed_back = next(port for port in pinout.sample if port.column == "y[t-1]")
+    assert fed_back.units == pinout.result[0].units
+    assert "every 2 s" in fed_back.doc
+
+
+def test_a_dead_time_of_a_third_of_the_record_is_found():
+    u = 1.0 * (np.arange(200) >= 20)
+    y = lfilter([0] * 61 + [0.1], [1, -0.9], u)
+    found = bellwork.identify(inputs=u, outputs=y, input_lags=1, output_lags=1, device="model")
+    assert found.facts()["lags"]["u"] == [61]
 
 
 def test_a_step_test_that_is_soon_over():

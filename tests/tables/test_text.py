@@ -116,6 +116,7 @@ def test_a_bad_cell_is_named(read, cell, row, columns):
         ("x,y,z\n1,2,3\n5,6\n7,8,9\n", "xy", "row 1 .*expected 3 cells"),
         ("id,y\na,1\nb,2\nTotal,3\n", "y", "row 2 .*totals"),
         ("x;y\n1,5;2,5\n3;1.234\n", "xy", "row 1 .*thousands"),
+        ("x;y\n950;2\n1.000;3\n", "xy", "row 1 .*may be thousands"),
         ('x,y\n1.5,2\n3,"1,234.5"\n', "xy", "row 1 .*thousands separator"),
         ("t,y\n01/02/2024,1\n02/02/2024,2\n", "t", "row 0 .*ISO time stamp"),
         ("t,y\n2024-02-28,1\n2024-02-30,2\n", "t", "row 1 .*ISO time stamp"),

@@ -19,7 +19,7 @@ def run(args: Namespace) -> Outcome:
     notes, columns = survey(args.data, options.read_options(args))
     rows = max(column.rows for column in columns)
     constants = notes.get("constants", {})
-    settings = [f"{key.replace('_', ' ')} {notes[key]!r}" for key in notes if _is_setting(key)]
+    settings = [_setting(key, value) for key, value in notes.items() if _is_setting(key)]
     lines = [", ".join([f"{notes['format']}: {rows:,} rows", *settings]), ""]
 
     table = [["", "name", "unit", "values", "first", "min", "max"]]
@@ -39,6 +39,11 @@ def run(args: Namespace) -> Outcome:
 
 def _is_setting(key: str) -> bool:
     return key not in ("format", "constants")
+
+
+def _setting(key: str, value: Any) -> str:
+    name = key.replace("_", " ")
+    return f"no {name}" if value is None else f"{name} {value!r}"
 
 
 def _show(value: Any, kind: str) -> str:

@@ -174,6 +174,7 @@ def _facts(args: Namespace, session: Session, end: Model) -> dict[str, Any]:
     return {
         "device": args.device,
         "rows": session.rows,
+        "predicted": session.predicted,
         "rmse": session.rmse,
         "rmse_by_output": dict(zip(end.tracks, session.rmse_by_output, strict=True)),
         "recent_rmse": session.recent_rmse,

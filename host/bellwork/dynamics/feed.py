@@ -67,6 +67,9 @@ def equations(
 
 def tracker(plant: Plant, device: Device) -> Tracker:
     plant.prepare(device)
+    if shift := plant.tracking_filter:
+        device.set("filter", shift)
+        plant = plant.with_settings({"filter": (shift,)})
     data, outputs = plant.design.formats.data, len(plant.outputs)
     codes, count, smooth = device.read_weights(), 0, None
     before: Rows = {name: np.zeros(0) for name in plant.learns_from}
@@ -93,11 +96,15 @@ def tracker(plant: Plant, device: Device) -> Tracker:
         # A row without an equation has no prediction, and is given no error.
         target = np.where(piece.usable[:, None], target, piece.target)
         prediction = np.where(piece.usable[:, None], data.decode(np.vstack(results)), target)
+        if shift:
+            # The filter takes in that small a share of each new value, and so of its surprise.
+            prediction, target = piece.target - (target - prediction) * 2**shift, piece.target
         return Learned(
             plant.decode(plant.outputs, prediction),
             plant.decode(plant.outputs, target),
             piece.outside | beyond(terms @ plant.conditioning.T),
             {name: values[latest] for name, values in parameters.items()},
+            ~piece.usable,
         )
 
     return track

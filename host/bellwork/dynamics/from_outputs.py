@@ -123,9 +123,13 @@ def pose(
     (x, y), space = blank.ports(record.rows), _space(form, record, design)
     dead_times = [form.dead_time or 0] * len(form.inputs)
     if form.dead_time is None:
-        usable = _searched(record, form, space.dead_time + 4)
-        dead_times = likely_dead_times(x, y, len(form.inputs), space.dead_time, usable)
-        space = replace(space, dead_time=min(space.dead_time, max(dead_times) + 4))
+        # A long search leaves few rows to judge by, so it follows only a short one that ran out.
+        for longest in min(space.dead_time, record.longest_run // 5), space.dead_time:
+            usable = _searched(record, form, longest + 4)
+            dead_times = likely_dead_times(x, y, len(form.inputs), longest, usable)
+            if max(dead_times) < longest - 1 or longest == space.dead_time:
+                break
+        space = replace(space, dead_time=min(longest, max(dead_times) + 4))
     usable = _searched(record, form, space.taps + space.dead_time)
     search = Search(space, blank.design.formats.data, x, y, usable)
     structure = search.best(dead_times, tick)
@@ -172,7 +176,7 @@ def _require_richness(name: str, values: np.ndarray) -> None:
 
 
 def _space(form: OutputEquation, record: Record, design: Design | None) -> Space:
-    longest = max(run.stop - run.start for run in record.runs)
+    longest = record.longest_run
     given = {"input_lags": form.input_lags, "output_lags": form.output_lags}
     fixed: dict[str, object] = {name: lags for name, lags in given.items() if lags is not None}
     if form.dead_time is not None:
@@ -182,7 +186,7 @@ def _space(form: OutputEquation, record: Record, design: Design | None) -> Space
         signals=len(form.signals),
         taps=max(2, min(_MOST_TAPS, longest // 10), form.input_lags or 0, form.output_lags or 0),
         terms=int(record.inside.sum()) // 6,
-        dead_time=min(_LONGEST_DEAD_TIME, longest // 5)
+        dead_time=min(_LONGEST_DEAD_TIME, longest * 2 // 5)
         if form.dead_time is None
         else form.dead_time,
         filters=1 << LOW_PASS_SHIFT_WIDTH,
@@ -228,6 +232,7 @@ def _plant(
         filter=[structure.filter],
         order=[structure.input_lags - 1],
     )
+    columns = tuple(inputs), tuple(outputs), tuple(form.inputs)
     return InputOutputModel(
-        design, Preset(settings), tuple(inputs), tuple(outputs), tuple(form.inputs), record.dt
+        design, Preset(settings), *columns, record.dt, record.time, structure.filter
     )

@@ -10,12 +10,14 @@ from scipy.signal import lfilter, lfiltic
 
 from bellwork_hdl.bases.arx import Arx
 from bellwork_hdl.bases.fir import Fir
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.extras import require
 from bellwork_hdl.fixed import Codes, Reals
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 
+from ..driver import Device
 from ..models.model import Flags, Predictor
-from ..models.rows import Rows
+from ..models.rows import Rows, row_count
 from .plant import FREE_RUN_LIMIT, Complexes, Plant, beyond, earlier
 from .terms import Terms
 
@@ -44,9 +46,13 @@ class InputOutputModel(Plant):
 
     Polynomials and poles are those of the linear part: of a nonlinear model, its linearisation in
     the middle of the columns' ranges. The constant is left out of them.
+
+    learned_through: the filter that the weights were learned with, against noise on the outputs.
     """
 
     kind = "input-output"
+
+    learned_through: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,10 +62,16 @@ class InputOutputModel(Plant):
             raise InputError("an input-output model needs an arx or a fir design")
         if not count or names[:count] != list(self.driven_by) or len(names) != count + fed_back:
             raise InputError("its columns must be the inputs, and then the outputs a row late")
+        longest = (1 << LOW_PASS_SHIFT_WIDTH) - 1 if len(self.setting("filter")) else 0
+        require_between("learned_through", self.learned_through, 0, longest)
+
+    @property
+    def signals(self) -> list[str]:
+        return [*self.driven_by, *self.predicts]
 
     @property
     def predicts_from(self) -> Sequence[str]:
-        return self.driven_by
+        return [*self.driven_by, *filter(None, [self.time])]
 
     @property
     def warms_up_from(self) -> Sequence[str]:
@@ -67,7 +79,11 @@ class InputOutputModel(Plant):
 
     @property
     def learns_from(self) -> Sequence[str]:
-        return [*self.driven_by, *self.predicts]
+        return [*self.signals, *filter(None, [self.time])]
+
+    @property
+    def tracking_filter(self) -> int:
+        return self.learned_through
 
     @property
     def linear_count(self) -> int:
@@ -103,7 +119,7 @@ class InputOutputModel(Plant):
     def term_name(self, term: int) -> str:
         signal, lag = self.taps[term]
         lag += signal >= len(self.driven_by)
-        return f"{self.learns_from[signal]}[t-{lag}]" if lag else f"{self.learns_from[signal]}[t]"
+        return f"{self.signals[signal]}[t-{lag}]" if lag else f"{self.signals[signal]}[t]"
 
     def parameters(self, weights: Reals) -> dict[str, Reals]:
         slopes = self._slopes(weights)
@@ -173,13 +189,25 @@ class InputOutputModel(Plant):
     def facts(self) -> dict[str, Any]:
         signals, lags = self.taps[self._in_use].T
         lags = lags + (signals >= len(self.driven_by))
-        by_name = {name: lags[signals == n].tolist() for n, name in enumerate(self.learns_from)}
+        by_name = {name: lags[signals == n].tolist() for n, name in enumerate(self.signals)}
         facts = {"inputs": self.driven_by, "outputs": self.predicts, "dt": self.dt}
         return super().facts() | facts | {"lags": by_name, "curves": self.curves}
 
     def one_step(self, rows: Rows) -> Reals:
         linear, _ = self.equations(*self.ports(rows))
         return self.decode(self.outputs, (self.terms(linear) - self.offsets) @ self.weights.T)
+
+    def predictor(self, device: Device | None, order: int, warmup: int) -> Predictor:
+        simulate, count = super().predictor(device, order, warmup), 0
+        before: Rows = {name: np.zeros(0) for name in self.predicts_from}
+
+        def run(rows: Rows) -> tuple[Reals, Flags]:
+            nonlocal before, count
+            self.check_timing(rows, before, count)
+            before, count = rows, count + row_count(rows)
+            return simulate(rows)
+
+        return run
 
     def simulator(self, warmup: int) -> Predictor:
         inputs, past = self.inputs[: len(self.driven_by)], int(self.taps[:, 1].max()) + 1

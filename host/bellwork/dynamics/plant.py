@@ -20,7 +20,7 @@ from ..models.model import Flags, Model, Predictor, Tracker
 from ..models.rows import Rows, row_count
 from ..models.scale import Column
 from .terms import Settings, Terms, setting
-from .timing import SHORTEST_STEP
+from .timing import SHORTEST_STEP, time_steps
 
 Complexes = NDArray[np.complex128]
 
@@ -39,6 +39,7 @@ class Plant(Model):
 
     driven_by: the names of the plant's inputs.
     dt: seconds between rows, if that is known.
+    time: the name of the column of time stamps, if there is one.
     """
 
     predicts_on_device = False
@@ -46,6 +47,7 @@ class Plant(Model):
 
     driven_by: tuple[str, ...]
     dt: float | None
+    time: str | None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -119,8 +121,32 @@ class Plant(Model):
     def prepare(self, device: Device) -> None:
         """Set what differs while the host, and not a sensor, feeds the core."""
 
+    @property
+    def tracking_filter(self) -> int:
+        """Where the core has no filter in use, one that `track` learns through all the same."""
+        return 0
+
     def check_timing(self, rows: Rows, before: Rows, first_row: int) -> None:
-        """Refuse `rows` for tracking unless they follow on evenly from the rows `before`."""
+        """Refuse `rows` unless they follow on evenly from the rows `before`."""
+        steps = self._steps(rows, before, first_row)
+        # Jitter moves the span by a step or two; another rate moves it in proportion.
+        if self.dt and abs(steps.sum() / self.dt - len(steps)) > 3 + len(steps) / 50:
+            raise InputError(
+                f"the rows are {steps.mean():.6g} s apart, and the model was learned on rows "
+                f"{self.dt:.6g} s apart"
+            )
+
+    def _steps(self, rows: Rows, before: Rows, first_row: int) -> Reals:
+        """From each row's last to itself, if there are time stamps. A gap is refused."""
+        if not (self.time and self.dt):
+            return np.zeros(0)
+        time = np.concatenate([before[self.time][-1:], rows[self.time]])
+        return time_steps(time, self.time, max(first_row - 1, 0), self.dt)
+
+    def port_notes(self) -> dict[str, str]:
+        notes = {"x": f"inputs, a sample every {self.dt:.6g} s"} if self.dt else {}
+        ignored = {"target": "ignored: the core takes differences of the states; give 0"}
+        return notes | (ignored if self.setting("differenced").any() else {})
 
     def setting(self, name: str) -> Codes:
         return setting(self.design, self.preset, name)

@@ -80,6 +80,10 @@ class Record:
         bounds = zip(starts, [*starts[1:], len(self)], strict=True)
         return [slice(start, stop) for start, stop in bounds if self.inside[start]]
 
+    @property
+    def longest_run(self) -> int:
+        return max(run.stop - run.start for run in self.runs)
+
     def follows(self, reach: int) -> Flags:
         """The rows that have `reach` earlier ones in their run."""
         flags = np.zeros(len(self), bool)

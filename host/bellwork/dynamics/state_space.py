@@ -28,7 +28,6 @@ from .timing import time_steps
 class StateSpaceModel(Plant):
     """`inputs` are the states and then the plant's inputs; `outputs` are the derivatives.
 
-    time: the name of the column of time stamps, if there is one.
     from_states: whether the derivatives are made from the states, and not measured.
     uneven: whether rows truly come at uneven times, so that the host divides each change of
         state by its own step. A core by itself takes the steps as equal.
@@ -37,7 +36,6 @@ class StateSpaceModel(Plant):
 
     kind = "state-space"
 
-    time: str | None
     from_states: bool
     uneven: bool
     known: tuple[tuple[int, int, float], ...]
@@ -118,16 +116,10 @@ class StateSpaceModel(Plant):
             device.set("differenced", 0)
 
     def check_timing(self, rows: Rows, before: Rows, first_row: int) -> None:
-        if not (self.time and self.from_states):
-            return
-        time = np.concatenate([before[self.time][-1:], rows[self.time]])
-        steps = time_steps(time, self.time, max(first_row - 1, 0), self.period)
-        # Jitter moves the span by a step or two; another rate moves it in proportion.
-        if not self.uneven and abs(steps.sum() / self.period - len(steps)) > 3 + len(steps) / 50:
-            raise InputError(
-                f"the rows are {steps.mean():.6g} s apart, and the model was learned on rows "
-                f"{self.period:.6g} s apart"
-            )
+        if self.uneven:
+            self._steps(rows, before, first_row)
+        elif self.from_states:
+            super().check_timing(rows, before, first_row)
 
     def rates(self, weights: Reals) -> Reals:
         """The weights [..., state, term] of the continuous plant, in data units a second."""

@@ -28,12 +28,18 @@ class Learned:
 
     outside: the rows with a value outside the model's range.
     extra: more columns to write, by name, such as parameters over time.
+    unpredicted: the rows that had too little before them to predict from. Their error is zero.
     """
 
     prediction: Reals
     target: Reals
     outside: Flags
     extra: Mapping[str, Reals] = field(default_factory=dict)
+    unpredicted: Flags | bool = False
+
+    @property
+    def predicted(self) -> Flags:
+        return ~np.broadcast_to(self.unpredicted, self.outside.shape)
 
     @property
     def error(self) -> Reals:
@@ -130,6 +136,10 @@ class Model(ABC):
     def float_tracking(self, rows: Rows) -> Reals | None:
         """What `tracker` would predict in floating point, for the first of `rows`, if known."""
         return None
+
+    def port_notes(self) -> dict[str, str]:
+        """For an export's manual: what a sample's fields mean, where the design cannot say."""
+        return {}
 
     def facts(self) -> dict[str, Any]:
         """What a command's summary says of it."""

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from itertools import zip_longest
 
 import numpy as np
 
@@ -64,15 +65,23 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
-    """The decimal mark that these cells show, if they show one. 1,234 alone does not."""
-    numbers = [cell for cell in cells if NUMBER.fullmatch(cell)]
+def decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
+    """The decimal mark that these rows show, if they show one. 1,234 alone does not."""
+    numbers = [cell for row in rows for cell in row if NUMBER.fullmatch(cell)]
     certain = "".join(cell for cell in numbers if not _MAYBE_THOUSANDS.fullmatch(cell))
     if "," in certain or "." in certain:
         return max(".,", key=certain.count)
     if any("," in cell for cell in numbers):
         return "," if separator == ";" else None  # Semicolons are used where commas are taken.
+    if separator == ";" and any(map(_has_grouping_points, zip_longest(*rows, fillvalue=""))):
+        return None
     return "." if any("." in cell for cell in numbers) else None
+
+
+def _has_grouping_points(column: Sequence[str]) -> bool:
+    """No program writes 2.000 for two in a column where it writes a whole number as 950."""
+    padded = any(cell.endswith("0") and _MAYBE_THOUSANDS.fullmatch(cell) for cell in column)
+    return padded and any(re.fullmatch(r"-?\d{1,3}", cell) for cell in column)
 
 
 def holds_stamps(cells: Iterable[str]) -> bool:

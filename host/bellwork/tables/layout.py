@@ -104,7 +104,7 @@ def find_layout(lines: Sequence[str], options: ReadOptions, wanted: Sequence[str
 
     width = max(len(pattern), len(_trimmed(names)))
     require_width(width)
-    numbers = (cell for row in body if row.line >= data_line for cell in row.cells)
+    numbers = [row.cells for row in body if row.line >= data_line]
     return Layout(
         separator,
         options.decimal or decimal_mark(numbers, separator),

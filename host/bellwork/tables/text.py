@@ -179,7 +179,9 @@ class TextSource:
 
     def _parse_any(self, rows: list[list[str]], indices: Sequence[int]) -> list[Column]:
         if self._decimal is None:
-            self._decimal = decimal_mark(chain.from_iterable(rows), self._layout.separator)
+            self._decimal = decimal_mark(rows, self._layout.separator)
+        # Between semicolons, a point that has not shown itself as the mark may group thousands.
+        decimal = self._decimal or ("," if self._layout.separator == ";" else None)
         rows = [[] if self._misfit(row) else row for row in rows]
         columns = []
         for index in indices:
@@ -187,7 +189,7 @@ class TextSource:
             if index not in self._stamps:
                 self._stamps[index] = holds_stamps(cells)
             stamps = self._stamps[index]
-            columns.append(to_stamps(cells) if stamps else to_numbers(cells, self._decimal))
+            columns.append(to_stamps(cells) if stamps else to_numbers(cells, decimal))
         return columns
 
     def _rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:

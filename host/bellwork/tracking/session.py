@@ -40,6 +40,7 @@ class Session:
     def __init__(self, start: Model, device: Device) -> None:
         self.start = start
         self.rows = 0
+        self.predicted = 0
         self.out_of_range = 0
         self._device = device
         self._tracker = start.tracker(device)
@@ -49,8 +50,9 @@ class Session:
     def feed(self, *data: Data) -> Learned:
         """Predict and learn more rows: `feed(x, y)`, or the columns by name."""
         learned = self._tracker(checked(select(self.start.learns_from, *data)))
-        error = learned.error
-        self.rows += len(error)
+        error = learned.error[learned.predicted]
+        self.rows += len(learned.error)
+        self.predicted += len(error)
         self.out_of_range += int(learned.outside.sum())
         # Not a sum of squares, which one wild target would overflow.
         self._norms = np.hypot(self._norms, np.hypot.reduce(error))
@@ -59,17 +61,17 @@ class Session:
 
     @property
     def rmse(self) -> float:
-        """Of every prediction so far, with all outputs taken together."""
+        """Of every prediction so far, with all outputs taken together. NaN before the first."""
         return rms(self.rmse_by_output)
 
     @property
     def rmse_by_output(self) -> Reals:
-        return self._norms / np.sqrt(max(self.rows, 1))
+        return self._norms / np.sqrt(self.predicted or np.nan)
 
     @property
     def recent_rmse(self) -> float:
-        """Of the last thousand rows."""
-        return rms(self._recent) if self.rows else 0.0
+        """Of the last thousand predictions."""
+        return rms(self._recent) if self.predicted else np.nan
 
     def saturation(self) -> Saturation:
         return Saturation.read(self._device, self.out_of_range)

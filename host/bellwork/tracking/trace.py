@@ -47,7 +47,7 @@ class Trace:
         self.rows += len(numbers)
 
         # Each row draws a lot once, and stays for as long as the lot is low enough.
-        inside = ~learned.outside
+        inside = ~learned.outside & learned.predicted
         sample = concatenated([*self._sample, part(columns, inside)])
         self._sample = [part(sample, sample["lot"] * self.rows < SAMPLE_ROWS)]
 
