@@ -10,6 +10,8 @@ UV ?= $(or $(shell command -v uv),$(BIN)/uv)
 # Tests run side by side, and their arrays are too small to gain from threads.
 export OMP_NUM_THREADS := 1
 export OPENBLAS_NUM_THREADS := 1
+# They start Python hundreds of times, which is slow if it compiles every module afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test lint bench demo bitstream simulators lock
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -5,6 +6,9 @@ import pytest
 from hypothesis import settings
 
 from bellwork_sim.simulators import SIMULATORS
+
+# Elaboration makes millions of objects, and the collector would keep walking all of them.
+gc.set_threshold(100_000)
 
 settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None)
 settings.load_profile("quick")

@@ -8,7 +8,6 @@ from scipy.signal import lfilter
 
 import bellwork
 from bellwork.cli import main
-from bellwork.exporting import drop_in
 from bellwork_hdl.errors import InputError
 from bellwork_sim.reference.plants import random_steps
 
@@ -86,8 +85,9 @@ def test_a_model_with_time_stamps_refuses_other_timing(slow, stamps, cause):
         bellwork.track(rows, start=model, device="model")
 
 
-def test_an_output_is_fed_back_in_the_codes_of_its_port(slow):
-    pinout = drop_in(slow[1], ports={"y": "s16:0.001"}, predict_only=True).pinout
+def test_an_output_is_fed_back_in_the_codes_of_its_port(slow, tmp_path):
+    options = {"ports": {"y": "s16:0.001"}, "predict_only": True, "plain": True}
+    pinout = bellwork.export(slow[1], tmp_path, **options).component.pinout
     fed_back = next(port for port in pinout.sample if port.column == "y[t-1]")
     assert fed_back.units == pinout.result[0].units
     assert "every 2 s" in fed_back.doc
