@@ -68,7 +68,7 @@ def gateware(design: Design, slow: Records, *, pipelined: bool) -> Entry:
 
     step, error = best(errors_at, shifts)
     with ProcessPoolExecutor() as pool:
-        mhz = median(pool.map(partial(_routed_mhz, shifts[step], pipelined), cores.SEEDS))
+        mhz = median(pool.map(partial(_routed_mhz, shifts[step], pipelined), cores.Job().seeds))
     return Entry("delayed LMS" if pipelined else "single-clock LMS", mhz, mhz, step, error)
 
 
@@ -76,7 +76,7 @@ def cpu(name: str, job: str, design: Design, slow: Records) -> Entry:
     """It is timed on the channels of all the copies that are routed, and scored on those of one."""
     run = {"C": in_c, "padasip": in_padasip}[name]
     step, error = best(lambda step: run(design, slow, step)[0], STEPS)
-    whole = replace(design, channels=cores.COPIES[job] * design.channels)
+    whole = replace(design, channels=cores.JOBS[job].copies * design.channels)
 
     def rate(kind: str) -> float:
         samples = stream(whole, kind, _TIMED_SAMPLES // whole.channels)

@@ -6,8 +6,9 @@ python -m benchmarks.cores [DESIGN ...]
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from itertools import repeat
 from statistics import median
+from typing import NamedTuple
 
 from amaranth.hdl import Module
 from amaranth.lib import wiring
@@ -21,17 +22,25 @@ from bellwork_hdl.schedule import schedule
 
 from .streams import distance_from_float
 
-COPIES = {
-    "gaussian-1d": 1,
-    "bernstein-1d": 1,
-    "fir-16": 1,
-    "state-space-4x2": 1,
-    "gaussian-2d": 1,
-    "sigmoid-network": 1,
-    "gaussian-1d-channels": 6,
+
+class Job(NamedTuple):
+    """The seeds to route a design with, and how many copies of it share the chip."""
+
+    seeds: Sequence[int] = (1, 2, 3)
+    copies: int = 1
+
+
+JOBS = {
+    "gaussian-1d": Job(),
+    "bernstein-1d": Job(),
+    "fir-16": Job(),
+    # nextpnr's router stalls on seed 3.
+    "state-space-4x2": Job((1, 2, 4)),
+    "sigmoid-network": Job(),
+    # These two nearly fill the chip's blocks, and a seed takes a quarter of an hour.
+    "gaussian-2d": Job((1,)),
+    "gaussian-1d-channels": Job((1,), copies=6),
 }
-"""How many of each design share the chip."""
-SEEDS = (1, 2, 3)
 HEADINGS = ("Design", "Million samples a second", "MHz by seed", "Latency, ns", "Look-ahead")
 HEADINGS += ("LUTs", "Multipliers", "RAM blocks", "Codes from float", "Stages before the learner")
 
@@ -52,19 +61,17 @@ class SideBySide(wiring.Component):
 
 
 def routed(name: str, seed: int) -> Report:
-    if COPIES[name] == 1:
+    if JOBS[name].copies == 1:
         return route(drop_in(name, family="ecp5"), seed)
     # The copies take the block RAM that snapshots would need.
-    copies = [drop_in(name, family="ecp5", snapshots=False) for _ in range(COPIES[name])]
+    copies = [drop_in(name, family="ecp5", snapshots=False) for _ in range(JOBS[name].copies)]
     return route(SideBySide(copies), seed)
 
 
 def routes(names: Sequence[str]) -> Iterator[list[Report]]:
     """For each design, a report for each seed. They are cached by a hash of the netlist."""
     with ProcessPoolExecutor() as pool:
-        reports = pool.map(routed, *zip(*product(names, SEEDS), strict=True))
-        for _ in names:
-            yield [next(reports) for _ in SEEDS]
+        yield from map(list, [pool.map(routed, repeat(name), JOBS[name].seeds) for name in names])
 
 
 def median_mhz(reports: Sequence[Report]) -> float:
@@ -73,11 +80,12 @@ def median_mhz(reports: Sequence[Report]) -> float:
 
 def rate(name: str, reports: Sequence[Report]) -> float:
     """In millions of samples a second."""
-    return COPIES[name] * median_mhz(reports) / schedule(Design.load(name)).clocks_per_sample
+    return JOBS[name].copies * median_mhz(reports) / schedule(Design.load(name)).clocks_per_sample
 
 
 def label(name: str) -> str:
-    return f"`{name}`" + (f", {COPIES[name]} copies" if COPIES[name] > 1 else "")
+    copies = JOBS[name].copies
+    return f"`{name}`" + (f", {copies} copies" if copies > 1 else "")
 
 
 def row(name: str, reports: Sequence[Report]) -> list[str]:
@@ -94,7 +102,7 @@ def row(name: str, reports: Sequence[Report]) -> list[str]:
     ]
 
 
-def table(names: Sequence[str] = tuple(COPIES)) -> Iterator[str]:
+def table(names: Sequence[str] = tuple(JOBS)) -> Iterator[str]:
     """Lines of Markdown."""
     yield f"| {' | '.join(HEADINGS)} |"
     yield "|---" * len(HEADINGS) + "|"
@@ -103,5 +111,5 @@ def table(names: Sequence[str] = tuple(COPIES)) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for line in table(sys.argv[1:] or [*COPIES]):
+    for line in table(sys.argv[1:] or [*JOBS]):
         print(line, flush=True)
