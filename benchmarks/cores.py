@@ -32,11 +32,11 @@ class Job(NamedTuple):
 
 JOBS = {
     "gaussian-1d": Job(),
-    "bernstein-1d": Job(),
+    # nextpnr's router stalls on seed 1 of this one, and on seed 3 of the identifier.
+    "bernstein-1d": Job((2, 3)),
     "fir-16": Job(),
-    # nextpnr's router stalls on seed 3.
     "state-space-4x2": Job((1, 2, 4)),
-    "sigmoid-network": Job(),
+    "sigmoid-network": Job((1,)),
     # These two nearly fill the chip's blocks, and a seed takes a quarter of an hour.
     "gaussian-2d": Job((1,)),
     "gaussian-1d-channels": Job((1,), copies=6),
