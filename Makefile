@@ -1,11 +1,11 @@
-# Every target installs what it needs, without root: Python packages into .venv, and the
-# simulators into the user's cache folder.
+# Every target installs what it needs, without root: the Python that .python-version names and its
+# packages into .venv, and the simulators into the user's cache folder.
 
-PYTHON ?= python3
 DESIGN ?= gaussian-1d
 BIN := .venv/bin
 LOCK := requirements-dev.txt
-UV ?= $(or $(shell command -v uv),$(BIN)/uv)
+# The uv in .venv, which the tests use, cannot make .venv afresh.
+UV ?= $(or $(filter-out $(CURDIR)/.venv/%,$(shell command -v uv)),.tools/bin/uv)
 
 # Tests run side by side, and their arrays are too small to gain from threads.
 export OMP_NUM_THREADS := 1
@@ -13,10 +13,13 @@ export OPENBLAS_NUM_THREADS := 1
 # They start Python hundreds of times, which is slow if it compiles every module afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint bench demo bitstream simulators lock
+.PHONY: test test-slow lint bench demo bitstream simulators lock
 
 test: simulators
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: simulators
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -39,13 +42,14 @@ simulators: .venv/installed
 	$(BIN)/python -m bellwork_sim.install
 
 lock: | $(UV)
-	$(UV) pip compile pyproject.toml --quiet --all-extras --group dev --universal \
-		--python-version 3.11 --no-annotate --custom-compile-command "make lock" -o $(LOCK)
+	$(UV) pip compile pyproject.toml --quiet --upgrade --all-extras --group dev --universal \
+		--no-annotate --custom-compile-command "make lock" -o $(LOCK)
 
-$(BIN)/uv:
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint $(LOCK) uv
+.tools/bin/uv:
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet --constraint $(LOCK) uv
 
-.venv/installed: $(LOCK) pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements $(LOCK) --editable .
+.venv/installed: .python-version $(LOCK) pyproject.toml | $(UV)
+	$(UV) venv --quiet --clear .venv
+	$(UV) pip install --quiet --python $(BIN)/python --requirements $(LOCK) --editable .
 	touch $@

@@ -77,7 +77,7 @@ def holds(whole, part):
     if isinstance(part, dict):
         return all(key in whole and holds(whole[key], part[key]) for key in part)
     if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
+        return len(whole) == len(part) and all(map(holds, whole, part, strict=True))
     return whole == (float(part) if isinstance(whole, float) else part)
 
 

@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from bellwork.output import open_output, write_output
+from bellwork.output import check_writable, open_output, write_output
 from bellwork_hdl.errors import InputError
 
 
@@ -44,3 +44,14 @@ def test_an_inherited_file_is_added_to(tmp_path):
 def test_an_impossible_destination(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         write_output(tmp_path / name, "")
+
+
+@pytest.mark.parametrize("folder", [False, True])
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a" * 300, "too long"), ("loop", "symbolic"), ("file/out", "directory")]
+)
+def test_a_bad_path_is_not_taken_for_a_free_one(tmp_path, name, cause, folder):
+    (tmp_path / "loop").symlink_to("loop")
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=cause):
+        check_writable(tmp_path / name, folder=folder)

@@ -5,7 +5,6 @@ import importlib
 import json
 import os
 import pkgutil
-import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -25,8 +24,6 @@ INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # As shells report SIGINT a
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         super().__init__(allow_abbrev=False, **settings)
-        # Before Python 3.13, argparse takes -1e-3 and -5:5 for unknown options.
-        self._negative_number_matcher = re.compile(r"-\.?\d")
 
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help)\n")

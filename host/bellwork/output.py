@@ -50,6 +50,10 @@ def write_output(path: str | Path, content: str | bytes) -> None:
 def check_writable(path: Path, *, folder: bool = False) -> None:
     """Refuse a file that could not be written, or a folder that could not be made and filled."""
     try:
+        # `exists` and `is_dir` take a name that is too long, a loop of links or a closed folder
+        # for a path that is free.
+        with suppress(FileNotFoundError):
+            path.stat()
         if folder:
             nearest = next(p for p in (path, *path.absolute().parents) if p.exists())
             _require(nearest.is_dir(), errno.ENOTDIR)

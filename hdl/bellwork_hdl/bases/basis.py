@@ -100,24 +100,24 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """The bank and the row of each weight of one output."""
         raise NotImplementedError
 
-    def initial_weights(self, design: "Design") -> Codes:
+    def initial_weights(self, design: Design) -> Codes:
         """What learning starts from, unless a preset says otherwise."""
         return 0 * design.weight_addresses
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         """Raise `InputError` if the block cannot be built into `design`."""
 
-    def fields(self, design: "Design") -> Sequence[Field]:
+    def fields(self, design: Design) -> Sequence[Field]:
         """What the block adds to a sample."""
         return ()
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         """What the block adds to the register map."""
         return ()
 
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         """The sample as the learner should see it."""
         return sample
 
-    def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
         raise NotImplementedError

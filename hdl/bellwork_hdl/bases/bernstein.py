@@ -46,11 +46,11 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         """The least is at x = 1/2."""
         return math.comb(2 * self.degree, self.degree) / 4**self.degree, 1.0
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("degree", self.degree, 1, MAX_DEGREE)
         super().check(design)
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         degree = Format(MAX_DEGREE.bit_length(), 0, signed=False)
         return [
             Register("degree", Access.SETTING, degree, "the degree in use", self.degree),
@@ -58,7 +58,7 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
             *super().registers(design),
         ]
 
-    def active(self, design: "Design", size: int) -> ActiveSize:
+    def active(self, design: Design, size: int) -> ActiveSize:
         require_between("size", size, 2, self.capacity, "that is what the design holds")
         # The end codes are left free, so that the core can tell an input outside the range.
         data = design.formats.data
@@ -67,14 +67,14 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
     def derivative_gain(self, size: int, order: int) -> float:
         return math.perm(size - 1, order) * 2.0**order
 
-    def working_format(self, design: "Design") -> Format:
+    def working_format(self, design: Design) -> Format:
         """Of the polynomials of lower degree: four more bits than a feature has."""
         return Format(design.data_width + 5, design.data_width + 3)
 
     def axis(
         self,
         pipe: Pipeline,
-        design: "Design",
+        design: Design,
         sample: Sample,
         position: Timed,
         order: Timed,

@@ -29,11 +29,11 @@ GAIN_FRACTION = 6
 UNIT_GAIN = 1 << GAIN_FRACTION
 
 
-def gain_format(design: "Design") -> Format:
+def gain_format(design: Design) -> Format:
     return Format(design.formats.operand_width, GAIN_FRACTION)
 
 
-def scaling_registers(design: "Design", count: int, of: str, prefix: str = "") -> list[Register]:
+def scaling_registers(design: Design, count: int, of: str, prefix: str = "") -> list[Register]:
     """Those of x' = (x - offset) * scale."""
     data, gain, setting = design.formats.data, gain_format(design), Access.SETTING
     return [
@@ -47,7 +47,7 @@ def centred(pipe: Pipeline, values: Sequence[Timed], offsets: Sequence[Timed]) -
 
 
 def limited(
-    pipe: Pipeline, design: "Design", function: Callable[..., Timed], *columns: Sequence[Timed]
+    pipe: Pipeline, design: Design, function: Callable[..., Timed], *columns: Sequence[Timed]
 ) -> tuple[list[Timed], list[Timed]]:
     """Like `each`, with the results rounded to data. Also gives whether each was clipped."""
     data = design.formats.data

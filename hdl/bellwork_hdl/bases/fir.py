@@ -51,12 +51,12 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
         optional = {"offset and scale": self.scaling, "dead time": self.dead_time}
         return [*filter(optional.get, optional), "delay line", "sliding sums"]
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
         require_between("taps", self.taps, 2, MAX_TERMS // self.inputs)
         check_dead_time(self.dead_time)
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         order = Format(ceil_log2(self.taps), 0, signed=False)
         return [
             Register("order", Access.SETTING, order, "taps in use, less one", self.taps - 1),
@@ -64,14 +64,14 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
             *(scaling_registers(design, self.inputs, "input") if self.scaling else ()),
         ]
 
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         if not self.scaling:
             return sample
         x = centred(pipe, sample.x, sample.settings["offset"])
         scaled = limited(pipe, design, pipe.multiply, x, sample.settings["scale"])
         return with_features(pipe, sample, *scaled)
 
-    def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
         formats, last = design.formats, self.taps - 1
         dead_times = sample.settings.get("dead_time")
         lines = delay_lines(pipe, sample.x, dead_times, max(last, lags) + 1, sample.real)

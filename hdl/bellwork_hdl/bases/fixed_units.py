@@ -23,7 +23,7 @@ MAX_UNITS = 128
 LENGTH = Format(15, 14, signed=False)
 
 
-def steepness_format(design: "Design") -> Format:
+def steepness_format(design: Design) -> Format:
     """Of whatever multiplies an input inside a unit."""
     return Format.covering(255, design.formats.operand_width)
 
@@ -34,7 +34,7 @@ class FixedUnits(Units, frozen=True, kw_only=True):
     The first has a word for each input and unit, input by input; the second a word for each unit.
     """
 
-    def parameters(self, design: "Design") -> Sequence[Register]:
+    def parameters(self, design: Design) -> Sequence[Register]:
         """The two registers, without their counts and initial codes."""
         raise NotImplementedError
 
@@ -45,7 +45,7 @@ class FixedUnits(Units, frozen=True, kw_only=True):
     def respond(
         self,
         pipe: Pipeline,
-        design: "Design",
+        design: Design,
         sample: Sample,
         derivative: Derivative | None,
         unit: Sequence[Timed],
@@ -54,7 +54,7 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         """The feature of a unit, given its words of both registers."""
         raise NotImplementedError
 
-    def constants(self, pipe: Pipeline, design: "Design", order: Derivative | None) -> list[Timed]:
+    def constants(self, pipe: Pipeline, design: Design, order: Derivative | None) -> list[Timed]:
         """Features that follow those of the units."""
         return []
 
@@ -62,11 +62,11 @@ class FixedUnits(Units, frozen=True, kw_only=True):
     def energy_range(self) -> tuple[float, float]:
         return 1.0, float(self.banks[0])
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         super().check(design)
         require_between("units", self.units, 1, MAX_UNITS)
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         codes = self.settings(design, *self.spread(self.units))
         doc = "derivatives are taken by x / length; no unit may be steeper than 1 / length"
         own = [*self.parameters(design), Register("length", Access.SETTING, LENGTH, doc)]
@@ -81,7 +81,7 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         return [*super().registers(design), *loaded, *[least] * design.learns]
 
     def settings(
-        self, design: "Design", by_input: Reals, by_unit: Reals, length: float
+        self, design: Design, by_input: Reals, by_unit: Reals, length: float
     ) -> Mapping[str, tuple[int, ...]]:
         """The codes that load units. `by_input` has a row for each input."""
         codes = {}
@@ -92,11 +92,11 @@ class FixedUnits(Units, frozen=True, kw_only=True):
             codes["length"] = (min(int(length / LENGTH.lsb), LENGTH.max),)
         return codes
 
-    def derivative_length(self, design: "Design", preset: Preset) -> float:
+    def derivative_length(self, design: Design, preset: Preset) -> float:
         """A feature of some order is the derivative by x over this."""
         return float(LENGTH.decode(preset.words(design.registers["length"])[0]))
 
-    def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
         derivative, units = Derivative.of(pipe, sample), self.units
         words = [word for r in self.parameters(design) for word in sample.settings[r.name]]
         rows = [words[start : start + units] for start in range(0, len(words), units)]
@@ -134,11 +134,11 @@ def _at_least(
     return pipe.logic(lambda a, b: Mux(a > b, a, b), energy, least, cost=cost, name="energy")
 
 
-def relative(pipe: Pipeline, design: "Design", sample: Sample, steepness: Timed) -> Timed:
+def relative(pipe: Pipeline, design: Design, sample: Sample, steepness: Timed) -> Timed:
     """A steepness as a derivative sees it, within ±1."""
     product = pipe.multiply(steepness, sample.settings["length"][0])
     return saturate(pipe, product, relative_format(design), "relative")[0]
 
 
-def relative_format(design: "Design") -> Format:
+def relative_format(design: Design) -> Format:
     return Format(design.formats.operand_width, design.formats.operand_width - 1)

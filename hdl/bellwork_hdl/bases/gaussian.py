@@ -60,7 +60,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         """The top bits of a position, which count whole grid steps."""
         return ceil_log2(self.size)
 
-    def step_width(self, design: "Design") -> int:
+    def step_width(self, design: Design) -> int:
         """The other bits."""
         return design.data_width - self.cell_width
 
@@ -77,7 +77,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     def axis_energy_range(self) -> tuple[float, float]:
         return (self.sigma * math.sqrt(math.pi),) * 2
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("size", self.size, 8, 4096)
         require_between("window", self.window, 6, 16)
         if self.window % 2:
@@ -93,7 +93,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             raise InputError(f"{design.data_width}-bit data is too coarse for {self.size} centres")
         super().check(design)
 
-    def active(self, design: "Design", size: int) -> ActiveSize:
+    def active(self, design: Design, size: int) -> ActiveSize:
         require_between("size", size, 2, self.size, "that is what the design holds")
         start = design.formats.data.min + (self.spare_steps(size) << self.step_width(design))
         # The lowest code is left free, so that the core can tell an input below the range.
@@ -125,7 +125,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             units += (mix * powers).sum(axis=1)
         return _DERIVATIVE_SCALE**order * units
 
-    def bell(self, design: "Design") -> Interpolation:
+    def bell(self, design: Design) -> Interpolation:
         """One unit, across the window.
 
         With derivatives, each step's values are followed by its slopes and its curvatures, both
@@ -133,11 +133,11 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         """
         return _bell(self, self.step_width(design), design.formats.feature)
 
-    def distance_width(self, design: "Design") -> int:
+    def distance_width(self, design: Design) -> int:
         """Bits in the distances at which two samples still overlap: those below 8σ."""
         return self.step_width(design) + ceil_log2(math.ceil(8 * self.sigma))
 
-    def kernel(self, design: "Design") -> Codes:
+    def kernel(self, design: Design) -> Codes:
         """φ(u)·φ(v) = K(u - v) (Baldi, 19), by the top `KERNEL_WIDTH` bits of |u - v|.
 
         Derivatives of orders a and b overlap by (-1)^b K^(a + b)(u - v). Those follow in a second
@@ -163,7 +163,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     def axis(
         self,
         pipe: Pipeline,
-        design: "Design",
+        design: Design,
         sample: Sample,
         position: Timed,
         order: Timed,
@@ -197,7 +197,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         )
 
     def _overlaps(
-        self, pipe: Pipeline, design: "Design", position: Timed, order: Timed, lags: int
+        self, pipe: Pipeline, design: Design, position: Timed, order: Timed, lags: int
     ) -> list[Timed]:
         kernel, fraction = self.kernel(design), self.overlap_format(design).fraction
         omitted = self.distance_width(design) - KERNEL_WIDTH

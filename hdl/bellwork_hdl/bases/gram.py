@@ -41,4 +41,4 @@ def _by_pairs(pipe: Pipeline, rows: Sequence[Sequence[Timed]]) -> list[Timed]:
             terms.append(pipe.multiply(now[-1], other[-1]))
         return subtract(pipe, total(pipe, terms), total(pipe, [own, others_own]), "overlap")
 
-    return list(map(inner_product, rows, [own, *earlier(pipe, own, len(rows) - 1)]))
+    return list(map(inner_product, rows, [own, *earlier(pipe, own, len(rows) - 1)], strict=True))

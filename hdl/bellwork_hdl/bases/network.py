@@ -56,7 +56,7 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
         """Of the last layer's features."""
         return 1.0, self.units / 4 + self.inputs + 1
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         super().check(design)
         require_between("units", self.units, 1, MAX_UNITS)
         require_between("a network's outputs", design.outputs, 1, MAX_OUTPUTS)
@@ -65,7 +65,7 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
         if design.lookahead:
             raise InputError("a network has no lookahead: each update lands before the next sample")
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         registers = [
             replace(r, format=RATE, init=0) if r.name == "smoothing_step" else r
             for r in super().registers(design)
@@ -74,18 +74,18 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
         step_shift = Register("step_shift", Access.SETTING, shift, doc, _shift(self.units))
         return [*registers, step_shift] if design.learns else registers
 
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         """The datapath chooses between the steps itself."""
         return sample
 
-    def initial_weights(self, design: "Design", size: int | None = None) -> Codes:
+    def initial_weights(self, design: Design, size: int | None = None) -> Codes:
         """`size` units, evenly spread. Units that start alike would stay alike."""
         size = size or self.units
         weights = np.zeros(design.weight_addresses.shape)
         weights[design.outputs :, :size] = sigmoid_layer(size, self.inputs) / 2**HIDDEN_SHIFT
         return design.formats.weight.encode(weights)
 
-    def active(self, design: "Design", size: int) -> ActiveSize:
+    def active(self, design: Design, size: int) -> ActiveSize:
         active = super().active(design, size)
         shift = {"step_shift": _shift(size)} if design.learns else {}
         return replace(active, settings=active.settings | shift)
@@ -101,7 +101,7 @@ def _shift(units: int) -> int:
 
 class NetworkFormats(UnitFormats):
     @classmethod
-    def of(cls, design: "Design") -> "NetworkFormats":
+    def of(cls, design: Design) -> NetworkFormats:
         return cls(design.formats, 2.0**design.weight_headroom)
 
     @property

@@ -78,7 +78,7 @@ class Regression(Dense, frozen=True, kw_only=True):
     def linear_count(self) -> int:
         raise NotImplementedError
 
-    def linear_terms(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def linear_terms(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         """The sample, with the linear terms as its `x`."""
         raise NotImplementedError
 
@@ -110,23 +110,23 @@ class Regression(Dense, frozen=True, kw_only=True):
             distances = x[..., None] * self.units - np.arange(self.units) - 0.5
             return LEVEL * np.exp(-(distances**2) / 2)
         rising, falling = (list(accumulate([base] * self.units, mul)) for base in (x, 1 - x))
-        products = enumerate(map(mul, rising, falling[::-1]), start=1)
+        products = enumerate(map(mul, rising, falling[::-1], strict=True), start=1)
         return np.stack([comb(self.units + 1, k) * product for k, product in products], axis=-1)
 
-    def array_tables(self, design: "Design") -> list[Interpolation]:
+    def array_tables(self, design: Design) -> list[Interpolation]:
         return _tables(self, design.formats.data)
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("signs", self.signs, 0, MAX_ARRAYS)
         require_between("arrays", self.arrays, 0, MAX_ARRAYS)
         require_between("units", self.units, 1, MAX_UNITS)
         require_between("the number of terms", self.term_count, 1, MAX_TERMS)
 
-    def fields(self, design: "Design") -> Sequence[Field]:
+    def fields(self, design: Design) -> Sequence[Field]:
         doc = "1 if the sample does not follow on from the last: the filter starts afresh"
         return [Field("restart", FLAG, doc)] * self.filtering
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         data, terms, setting = design.formats.data, self.term_count, Access.SETTING
         source = Format(max(1, (self.linear_count - 1).bit_length()), 0, signed=False)
         mask = Format(design.outputs, 0, signed=False)
@@ -145,7 +145,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         ]
         return [register for register in registers if register.count]
 
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         sample = self.linear_terms(pipe, design, sample)
         settings, data = sample.settings, design.formats.data
         level = Timed.steady(Const(int(data.encode(LEVEL)), data.shape), data.fraction)
@@ -166,7 +166,7 @@ class Regression(Dense, frozen=True, kw_only=True):
             features = limited(pipe, design, pipe.multiply, sample.x, settings["scale"])
         return with_features(pipe, sample, *features)
 
-    def features(self, pipe: Pipeline, design: "Design", sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
         formats = design.formats
         features = pipe.align([pipe.registered(x) for x in sample.x])
         if not design.learns:
@@ -210,7 +210,7 @@ class Regression(Dense, frozen=True, kw_only=True):
             for x in _chosen(pipe, sample, "sign")
         ]
 
-    def _arrays(self, pipe: Pipeline, design: "Design", sample: Sample) -> list[Timed]:
+    def _arrays(self, pipe: Pipeline, design: Design, sample: Sample) -> list[Timed]:
         def weighted(a: Timed, a_gain: Timed, b: Timed, b_gain: Timed) -> Timed:
             return total(pipe, [pipe.multiply(a, a_gain), pipe.multiply(b, b_gain)])
 

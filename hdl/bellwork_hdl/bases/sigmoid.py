@@ -23,7 +23,7 @@ class Sigmoid(FixedUnits, frozen=True, kw_only=True, tag="sigmoid", tag_field="k
     def banks(self) -> tuple[int, ...]:
         return (self.units + 1,)
 
-    def parameters(self, design: "Design") -> Sequence[Register]:
+    def parameters(self, design: Design) -> Sequence[Register]:
         w = steepness_format(design)
         threshold = Format(w.width + 2, w.fraction)
         return [
@@ -35,14 +35,14 @@ class Sigmoid(FixedUnits, frozen=True, kw_only=True, tag="sigmoid", tag_field="k
         layer = sigmoid_layer(size, self.inputs)
         return layer[:-1], layer[-1], 1 / steepness(size, self.inputs)
 
-    def derivative_length(self, design: "Design", preset: Preset) -> float:
+    def derivative_length(self, design: Design, preset: Preset) -> float:
         """Twice the register, which keeps the features of derivatives near full scale."""
         return 2 * super().derivative_length(design, preset)
 
     def respond(
         self,
         pipe: Pipeline,
-        design: "Design",
+        design: Design,
         sample: Sample,
         derivative: Derivative | None,
         unit: Sequence[Timed],
@@ -63,7 +63,7 @@ class Sigmoid(FixedUnits, frozen=True, kw_only=True, tag="sigmoid", tag_field="k
         curvature = z.second.rewired(z.second.value, z.second.fraction - 3)
         return derivative.by_order(pipe, [value, slope, curvature], feature, "feature")
 
-    def constants(self, pipe: Pipeline, design: "Design", order: Derivative | None) -> list[Timed]:
+    def constants(self, pipe: Pipeline, design: Design, order: Derivative | None) -> list[Timed]:
         one, zero, feature = Timed.steady(1), Timed.steady(0), design.formats.feature
         if order is None:
             return [one.floor(feature.fraction)]

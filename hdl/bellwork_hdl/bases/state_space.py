@@ -51,7 +51,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
     def stages(self) -> list[str]:
         return ["differences"] * self.differencing + super().stages
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("states", self.states, 1, MAX_STATES)
         require_between("inputs", self.inputs, 0, MAX_INPUTS)
         if self.differencing and design.outputs != self.states:
@@ -60,7 +60,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
             raise InputError("differencing needs filtering")
         super().check(design)
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         setting, gain = Access.SETTING, gain_format(design)
         count = Format(self.states.bit_length(), 0, signed=False)
         differencing = [
@@ -69,7 +69,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
         ]
         return [*differencing * self.differencing, *super().registers(design)]
 
-    def linear_terms(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def linear_terms(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         if not self.differencing:
             return sample
         [count], real = sample.settings["differenced"], sample.real
@@ -109,11 +109,11 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
             cost=Delay.LUT,
             name="out_of_range",
         )
-        held = [*map(either, is_state, midpoints, before), *before[self.states :]]
+        held = [*map(either, is_state, midpoints, before, strict=False), *before[self.states :]]
         return replace(
             sample,
-            x=list(map(partial(either, from_states), held, now)),
-            target=list(map(partial(either, from_states), rates, sample.target)),
+            x=list(map(partial(either, from_states), held, now, strict=True)),
+            target=list(map(partial(either, from_states), rates, sample.target, strict=True)),
             out_of_range=out_of_range,
             fields={**sample.fields, "restart": [restart]},
         )

@@ -49,7 +49,7 @@ class Static(Basis, frozen=True, kw_only=True):
         """The largest size that can be chosen at run time."""
         raise NotImplementedError
 
-    def active(self, design: "Design", size: int) -> ActiveSize:
+    def active(self, design: Design, size: int) -> ActiveSize:
         """Spread `size` units over an input's range."""
         raise NotImplementedError
 
@@ -57,17 +57,17 @@ class Static(Basis, frozen=True, kw_only=True):
         """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
         raise NotImplementedError
 
-    def fields(self, design: "Design") -> Sequence[Field]:
+    def fields(self, design: Design) -> Sequence[Field]:
         doc = "which derivative to take by each input: 0, 1 or 2"
         return [Field("order", ORDER, doc, self.inputs)] if self.derivatives else []
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         if not (self.derivatives and design.learns):
             return []
         step, doc = design.formats.step, "μλ: the step of samples that take a derivative"
         return [Register("smoothing_step", Access.SETTING, step, doc, int(step.encode(0.5)))]
 
-    def condition(self, pipe: Pipeline, design: "Design", sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
         if "smoothing_step" not in sample.settings:
             return sample
 

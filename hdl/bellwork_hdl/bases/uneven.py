@@ -27,7 +27,7 @@ class Uneven(FixedUnits, frozen=True, kw_only=True, tag="uneven", tag_field="kin
     def banks(self) -> tuple[int, ...]:
         return (self.units,)
 
-    def parameters(self, design: "Design") -> Sequence[Register]:
+    def parameters(self, design: Design) -> Sequence[Register]:
         return [
             Register("centres", Access.SETTING, design.formats.feature, "c, input by input"),
             Register("sharpness", Access.SETTING, steepness_format(design), "1 / σ"),
@@ -40,7 +40,7 @@ class Uneven(FixedUnits, frozen=True, kw_only=True, tag="uneven", tag_field="kin
     def respond(
         self,
         pipe: Pipeline,
-        design: "Design",
+        design: Design,
         sample: Sample,
         derivative: Derivative | None,
         unit: Sequence[Timed],

@@ -37,15 +37,15 @@ class Units(Static, frozen=True, kw_only=True):
         [count] = self.banks
         return np.arange(count), np.zeros(count, np.int64)
 
-    def check(self, design: "Design") -> None:
+    def check(self, design: Design) -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
 
-    def registers(self, design: "Design") -> Sequence[Register]:
+    def registers(self, design: Design) -> Sequence[Register]:
         count = Format(self.units.bit_length(), 0, signed=False)
         in_use = Register("units", Access.SETTING, count, "the units in use", self.units)
         return [in_use, *super().registers(design)]
 
-    def active(self, design: "Design", size: int) -> ActiveSize:
+    def active(self, design: Design, size: int) -> ActiveSize:
         require_between("size", size, 1, self.units, "that is what the design holds")
         # The end codes are left free, so that the core can tell an input outside the range.
         data = design.formats.data
@@ -60,7 +60,7 @@ class Derivative:
     along: Sequence[Timed]
 
     @staticmethod
-    def of(pipe: Pipeline, sample: Sample) -> "Derivative | None":
+    def of(pipe: Pipeline, sample: Sample) -> Derivative | None:
         if "order" not in sample.fields:
             return None
         asked = sample.fields["order"]

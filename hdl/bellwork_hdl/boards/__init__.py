@@ -32,6 +32,6 @@ def board_named(name: str) -> Board:
     return BOARDS[name]
 
 
-def platform_of(name: str) -> "Platform":
+def platform_of(name: str) -> Platform:
     board = board_named(name)
     return getattr(require(f"amaranth_boards.{board.module}", "boards"), board.platform)()

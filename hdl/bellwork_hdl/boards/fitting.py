@@ -123,7 +123,9 @@ class Fitter:
         return Resources(0, ffs, schedule(contents.design).multipliers, brams)
 
     def _shortage(self, needed: Resources) -> Shortage | None:
-        worst = max(map(Shortage, _NAMES, needed, self._usable), key=lambda each: each.ratio)
+        worst = max(
+            map(Shortage, _NAMES, needed, self._usable, strict=True), key=lambda each: each.ratio
+        )
         return worst if worst.needed > worst.usable else None
 
     def _advice(self, design: Design, shortage: Shortage) -> str:

@@ -73,7 +73,7 @@ class Identity(msgspec.Struct, frozen=True):
     core_hz: int
 
     @classmethod
-    def of(cls, design: Design, options: LinkOptions, core_hz: float) -> "Identity":
+    def of(cls, design: Design, options: LinkOptions, core_hz: float) -> Identity:
         return cls(VERSION, design.to_dict(), options, round(core_hz))
 
     def to_bytes(self) -> bytes:

@@ -24,7 +24,7 @@ def total(pipe: Pipeline, terms: Sequence[Timed], name: str = "sum") -> Timed:
     heapq.heapify(waiting)
     while len(waiting) > 1:
         (*_, a, a_bounds), (*_, order, b, b_bounds) = (heapq.heappop(waiting) for _ in range(2))
-        low, high = map(operator.add, a_bounds, b_bounds)
+        low, high = map(operator.add, a_bounds, b_bounds, strict=True)
         shape = Shape.cast(range(low, high + 1))
         x = pipe.logic(operator.add, a, b, cost=Delay.ADD, name=name, shape=shape)
         heapq.heappush(waiting, (x.time, x.delay, order, x, (low, high)))
@@ -103,7 +103,7 @@ def interpolate(pipe: Pipeline, curve: Interpolation, position: Timed, name: str
         return lookup(pipe, curve.start, segment, curve.fraction, name).narrowed(curve.result)
 
     offset = position.rewired(position.value[: curve.offset_width], curve.offset_width)
-    rise_width = Shape.cast(range(min(curve.rise.min(), -1), curve.rise.max() + 1)).width
+    rise_width = Shape.cast(range(curve.rise.min(initial=-1), curve.rise.max() + 1)).width
     packed = (curve.start << rise_width) + curve.rise % (1 << rise_width)
     line = lookup(pipe, packed, segment, curve.fraction, name)
     start = line.rewired(line.value.shift_right(rise_width), curve.fraction)

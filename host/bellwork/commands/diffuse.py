@@ -1,7 +1,5 @@
 """Smooth a Gaussian model on the host, by letting it diffuse."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from . import Outcome, options

@@ -3,8 +3,6 @@
 The size, the smoothing and the number of passes are chosen from the data unless they are given.
 """
 
-from __future__ import annotations
-
 import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any, Literal

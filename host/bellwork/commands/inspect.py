@@ -27,7 +27,7 @@ def run(args: Namespace) -> Outcome:
         figures = (_show(v, column.kind) for v in (column.first, column.min, column.max))
         table.append([f"@{place}", column.name, column.unit, f"{column.values:,}", *figures])
     widths = [max(map(len, cells)) for cells in zip(*table, strict=True)]
-    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    lines += ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in table]
 
     lines += _section("Cannot be learned", [c.problem for c in columns if c.problem])
     lines += _section(

@@ -1,7 +1,5 @@
 """The options that describe a static map."""
 
-from __future__ import annotations
-
 import pkgutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Finding a saved model's columns in a data file."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING

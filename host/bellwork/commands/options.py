@@ -1,7 +1,5 @@
 """The options that several commands share."""
 
-from __future__ import annotations
-
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
@@ -166,7 +164,7 @@ def _line(text: str) -> int:
 def _encoding(text: str) -> str:
     try:
         b"0".decode(text, "replace")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise ArgumentTypeError(f"{text!r} is not a known encoding") from None
     return text
 

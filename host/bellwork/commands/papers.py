@@ -1,7 +1,5 @@
 """Put the claims of Baldi's and Bishop's papers to the test, with plots."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 

@@ -1,7 +1,5 @@
 """Solve for a map's weights on the host, without learning, ready to load."""
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 
 from . import Outcome, map_options, options

@@ -4,8 +4,6 @@ Sizes and widths are swept on the bit-exact model. Those that could meet the bud
 `fit --design` would, and the cheapest that does is written as a design for `build` and `export`.
 """
 
-from __future__ import annotations
-
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -63,7 +61,7 @@ def _table(tried: list[dict[str, Any]], chosen: dict[str, Any]) -> str:
     rows = [["", *(key.replace("_", " ").replace("rmse", "RMSE") for key in chosen)]]
     rows += [["*" * (facts == chosen), *map(_cell, facts.values())] for facts in tried]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.rjust, row, widths, strict=True)).rstrip() for row in rows)
 
 
 def _cell(value: object) -> str:

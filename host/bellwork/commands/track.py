@@ -4,8 +4,6 @@ It starts from zero with --x and --y, or from any saved model with --from, and w
 and `error`, a row for each row. DATA may be a live pipe. Ctrl-C ends the pass and keeps it.
 """
 
-from __future__ import annotations
-
 import shlex
 import signal
 import sys
@@ -158,7 +156,7 @@ def _follow(
                 if not bar.disable:
                     bar.set_postfix_str(_status(session), refresh=False)
                     bar.update(len(learned.outside))
-    except (InputError, OSError):
+    except InputError, OSError:
         if live and args.save and session.rows and is_replaceable(args.save):
             session.model().save(kept := spare(args.save))
             print(f"bellwork: the model so far is in {kept}", file=sys.stderr)

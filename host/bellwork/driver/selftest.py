@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from .device import Device
 from .model import ModelDevice
 
 _PROBE = 1000
-
-AnyDevice = TypeVar("AnyDevice", bound=Device)
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ def self_test(board: BoardDevice, samples: int = 10_000) -> SelfTest:
     )
 
 
-def _from_zero(device: AnyDevice) -> AnyDevice:
+def _from_zero[AnyDevice: Device](device: AnyDevice) -> AnyDevice:
     device.reset(Preset())
     return device
 

@@ -31,7 +31,7 @@ class Equations:
     outside: Flags
     usable: Flags
 
-    def __getitem__(self, rows: slice) -> "Equations":
+    def __getitem__(self, rows: slice) -> Equations:
         return Equations(*(values[rows] for values in vars(self).values()))
 
     def filtered(self, plant: Plant, before: Reals | None = None) -> tuple[Reals, Reals]:

@@ -106,7 +106,7 @@ class Search:
         """All share one pool of terms, in which each gives no weight to those that it lacks."""
         taps, terms, members = self._pool(structures)
         weights = self._fit(structures, taps, terms, members)
-        past, (folds, length), outputs = taps[:, 1].max(), self._run.shape, self._y.shape[1]
+        past, (folds, length), outputs = int(taps[:, 1].max()), self._run.shape, self._y.shape[1]
         rows = (self._run[:, 0] + np.arange(-past, length + 1)[:, None]).clip(0, len(self._x) - 1)
         signals = np.hstack([self._x[:, : self._space.inputs], np.roll(self._y, 1, axis=0)])
         x = np.tile(signals[rows].swapaxes(1, 2), len(structures))

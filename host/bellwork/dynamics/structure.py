@@ -44,7 +44,7 @@ class Structure:
     def size(self, signals: int) -> int:
         return 1 + len(self.taps(signals)) + len(self.curves) * self.units
 
-    def with_curves(self, curves: Sequence[Curve]) -> "Structure":
+    def with_curves(self, curves: Sequence[Curve]) -> Structure:
         return replace(self, curves=tuple(sorted({*self.curves, *curves})))
 
 

@@ -63,7 +63,7 @@ class Plan:
     passes: int
     stages: Sequence[Stage]
     exact: Callable[[Rows], Reals] | None = None
-    apart: Mapping[int, "Plan"] = field(default_factory=dict)
+    apart: Mapping[int, Plan] = field(default_factory=dict)
 
     @property
     def samples(self) -> int:

@@ -25,7 +25,7 @@ _FINEST_CODES = 4
 """An error of fewer codes than this is the core's own rounding, which no size can mend."""
 
 
-def select(method: "LinearMethod", task: Task) -> tuple[Trial, float]:
+def select(method: LinearMethod, task: Task) -> tuple[Trial, float]:
     first, *larger = [task.size] if task.size else _ample_sizes(method, task)
     trial = Trial(method, task, first)
     if task.smooth and not trial.smooths:
@@ -62,7 +62,7 @@ def _for_all_rows(trial: Trial, task: Task, smooth: float) -> float:
     return float(f"{min(smooth, trial.most_smooth):.2g}")
 
 
-def _shrunk(method: "LinearMethod", task: Task, trial: Trial, smooth: float, floor: float) -> Trial:
+def _shrunk(method: LinearMethod, task: Task, trial: Trial, smooth: float, floor: float) -> Trial:
     best, previous = trial.score(smooth), trial
     for size in method.smaller_sizes(trial.model.size):
         if smooth and size < method.modest_size and not trial.is_stiff(smooth):
@@ -75,7 +75,7 @@ def _shrunk(method: "LinearMethod", task: Task, trial: Trial, smooth: float, flo
     return trial if trial.rows_seen == row_count(task.rows) or best < floor else previous
 
 
-def _ample_sizes(method: "LinearMethod", task: Task) -> Sequence[int]:
+def _ample_sizes(method: LinearMethod, task: Task) -> Sequence[int]:
     sizes = method.ample_sizes(len(task.inputs), row_count(task.rows))
     if task.design is None:
         return sizes

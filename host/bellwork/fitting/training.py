@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bellwork_hdl.fixed import Reals
+from bellwork_hdl.fixed import Codes, Reals
 
 from ..driver import Device, Progress
 from ..models import Rows
@@ -26,7 +26,7 @@ class Training:
     """
 
     model: StaticMap
-    samples: Reals
+    samples: Codes
     errors: Reals
     kept: int
 

@@ -33,7 +33,7 @@ _FOREVER = 1e9
 
 
 class Trial:
-    def __init__(self, method: "LinearMethod", task: Task, size: int) -> None:
+    def __init__(self, method: LinearMethod, task: Task, size: int) -> None:
         self.model = model = method.blank(task, size)
         self._method, self._task = method, task
         self._rows, self._cells = row_count(task.rows), method.cells(model)

@@ -80,7 +80,7 @@ def joined(parts: Sequence[Reals]) -> Reals:
 
 def rms(values: ArrayLike, axis: int | None = None) -> Any:
     """Safe from overflow."""
-    return np.hypot.reduce(np.abs(values), axis=axis) / np.sqrt(np.size(values, axis))
+    return np.hypot.reduce(np.abs(np.asarray(values)), axis=axis) / np.sqrt(np.size(values, axis))
 
 
 def _has_names(data: Any) -> bool:

@@ -41,7 +41,7 @@ def learning_curve(
             axes.plot(at, curve, marker="." * (np.size(at) < 50))[0] for curve in curves.values()
         ]
         lines[0].set_color(LEARNED)
-        if any(np.max(curve) > 0 for curve in curves.values()):
+        if any(np.asarray(curve).max() > 0 for curve in curves.values()):
             axes.set_yscale("log", nonpositive="mask")
         axes.set(xlabel=unit, ylabel="RMS error")
         axes.legend(lines, list(curves))

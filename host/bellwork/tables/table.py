@@ -164,7 +164,7 @@ def library_errors() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (InputError, ToolError):
+    except InputError, ToolError:
         raise
     except Exception as error:
         raise InputError(f"it is damaged, or not plain data ({str(error)[:200]})") from None

@@ -9,11 +9,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO, Self, TypeVar
+from typing import BinaryIO, Self
 
 from ..output import is_standard_output, open_output
-
-T = TypeVar("T")
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -34,7 +32,7 @@ class Stop:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def watch(self, items: Iterable[T]) -> Iterator[T]:
+    def watch[T](self, items: Iterable[T]) -> Iterator[T]:
         with suppress(KeyboardInterrupt):
             self._waiting = True
             for item in () if self.requested else items:
@@ -54,7 +52,7 @@ class Stop:
 def spare(path: Path) -> Path:
     """A free name beside `path`, for what a failed pass had done."""
     names = (path.with_stem(f"{path.stem}-partial-{n}") for n in count(1))
-    return next(name for name in names if not name.exists())
+    return next(name for name in names if not os.path.lexists(name))
 
 
 @contextmanager

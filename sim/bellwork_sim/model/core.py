@@ -52,7 +52,7 @@ class CoreModel:
     def read(self, address: int) -> int:
         """The word on the bus, as an unsigned number."""
         self._collect_saturations()
-        word = 0
+        word = np.int64(0)
         if address < len(self._map):
             register, index = self._map[address]
             word = self._words[register.name][index]
