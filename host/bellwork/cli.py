@@ -5,13 +5,14 @@ import importlib
 import json
 import os
 import pkgutil
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any, NoReturn
 
-from bellwork_hdl.errors import InputError, ToolError
+from bellwork_hdl.errors import InputError, Option, ToolError
 
 from . import commands
 from .commands.options import check_outputs
@@ -19,6 +20,15 @@ from .output import is_standard_output
 
 FAILED, BAD_INPUT = 1, 2
 INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # As shells report SIGINT and SIGPIPE.
+
+_FLAGS = {
+    "arrays": "array",
+    "derivatives": "derivative",
+    "outputs": "output",
+    "ranges": "range",
+    "states": "state",
+}
+"""Where a flag is not spelled as its keyword argument is."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -70,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except InputError as error:
-        return _fail(error, BAD_INPUT)
+        return _fail(error.spelled(as_flag), BAD_INPUT)
     except MemoryError:
         return _fail("out of memory", FAILED)
     except (ToolError, OSError) as error:
@@ -96,6 +106,22 @@ def _run(args: argparse.Namespace) -> int:
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
     return outcome.status
+
+
+def as_flag(option: Option) -> str:
+    """An option of the Python API, as a user of the command line would type it."""
+    flag = "--" + _FLAGS.get(option.name, option.name).replace("_", "-")
+
+    def typed(value: object) -> str:
+        match value:
+            case tuple():
+                return ":".join("" if end is None else str(end) for end in value)
+            case dict():
+                [(name, item)] = value.items()
+                return f"{name}={typed(item)}"
+        return str(value)
+
+    return flag if option.value is None else f"{flag} {shlex.quote(typed(option.value))}"
 
 
 def _plain(value: Any) -> Any:
