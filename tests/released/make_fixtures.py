@@ -3,7 +3,7 @@
 Run it from `tests/`, with the Python of an environment that has release 0.1.0 (commit 06555d8)
 installed from a checkout, with its extras:
 
-    RELEASE/.venv/bin/python -m released.make_fixtures [models] [designs]
+    RELEASE/.venv/bin/python -m released.make_fixtures [models] [designs] [manual]
 
 Never make them again to let a test pass: users hold files like these.
 """
@@ -15,11 +15,14 @@ import subprocess
 import sys
 import tempfile
 from contextlib import chdir
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from manual_runner import flags_of, steps_of
 from released import observe
-from released.observe import DATA, DESIGNS, MODELS, command
+from released.json_keys import RUNS, keys_of
+from released.observe import DATA, DESIGNS, HERE, MODELS, command
 from released.simulated import curve, dryer, friction, motor, surface, write_table
 
 import bellwork
@@ -156,11 +159,36 @@ def make_designs():
         write_record(observe.record_of(path), record)
 
 
+def make_manual():
+    """Keeps the programs of the release's pages, the names in them, and what each command has."""
+    text, names = "# The programs in the manual of release 0.1.0\n", set()
+    for path in [RELEASE / "README.md", *sorted((RELEASE / "docs").glob("*.md"))]:
+        page = path.read_text(encoding="utf-8")
+        names |= set(re.findall(r"(?<![\w/])bellwork(?:_hdl|_sim)?(?:\.\w+)+", page))
+        for module, imported in re.findall(r"(?m)^from (bellwork\S*) import (.+)", page):
+            names |= {f"{module}.{name}" for name in imported.split(", ")}
+        if steps := steps_of(page):
+            text += f"\n## {path.relative_to(RELEASE).as_posix()}\n"
+        for language, group in groupby(steps, lambda step: step.language):
+            texts = [step.text.strip() for step in group]
+            for block in ["\n".join(texts)] if language == "sh" else texts:
+                text += f"\n```{language}\n{block}\n```\n"
+    (HERE / "manual.md").write_text(text, encoding="utf-8")
+
+    commands = {"build", *(run.split()[0] for run in RUNS.values())}
+    record = {
+        "names": sorted(names - {"bellwork.bit", "bellwork.log"}),  # Those two are files.
+        "flags": {name: sorted(flags_of(name)) for name in sorted(commands)},
+        "json": {run: keys_of(run, Path(tempfile.mkdtemp(dir="."))) for run in RUNS},
+    }
+    write_record(HERE / "expected" / "commands.json", record)
+
+
 def main(parts):
     head = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=RELEASE, text=True)
     if not head.startswith(COMMIT):
         sys.exit(f"this Python has the Bellwork of {RELEASE}, which is not at commit {COMMIT}")
-    makers = {"models": make_models, "designs": make_designs}
+    makers = {"models": make_models, "designs": make_designs, "manual": make_manual}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         make_data()
         for part in parts or makers:
