@@ -189,7 +189,7 @@ def test_sheets_and_their_dates(path):
     for row in ["t", "y"], [datetime(2024, 1, 1), 1], [datetime(2024, 1, 1, 0, 0, 1, 500_000), 2]:
         sheet.append(row)
     book.save(path)
-    with pytest.raises(InputError, match="--sheet chooses from 'Sheet', 'Log'"):
+    with pytest.raises(InputError, match="sheet chooses from 'Sheet', 'Log'"):
         read_table(path, "t")
     assert read_table(path, "t", ReadOptions(sheet="Log")).elapsed("t").tolist() == [0, 1.5]
 

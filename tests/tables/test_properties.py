@@ -69,6 +69,15 @@ def test_any_saved_form_gives_the_same_bits(table, size):
         assert np.vstack([c.matrix(names) for c in read_chunks("-", names)]).tolist() == values
 
 
+@pytest.mark.parametrize("size", range(1, 12))
+def test_cells_of_several_lines_keep_rows_and_line_numbers(size):
+    content = b'x,a,b\n1,"p\r\nq","r\n\n""s"""\n2,"t,",u\n3,"stray,v\n?,w,z\n'
+    with piped(content, size):
+        assert read_table("-", "x", ReadOptions(rows=slice(3)))["x"].tolist() == [1, 2, 3]
+    with piped(content, size), pytest.raises(InputError, match=r"row 3 \(line 8\)"):
+        read_table("-", "x")
+
+
 @EXAMPLES
 @given(tables(spoil=True))
 def test_a_bad_cell_anywhere_is_named(table):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from bellwork.tables import ReadOptions, read_chunks, read_table, reader
+from bellwork.tables.survey import survey
 from bellwork.tables.table import MAX_COLUMNS
 from bellwork_hdl.errors import InputError
 
@@ -52,6 +53,9 @@ SAVED_FORMS = {
     "empty rows": "\nx,y\n\n1,10.5\n,\n2,-20.25\n  \n3,3e-3\n,,\n\n",
     "ragged side column": "x,y,Ts\n1,10.5,4\n2,-20.25,\n3,3e-3\n",
     "notes": 'x,y,note\n1,10.5,"a, b"\n2,-20.25,"two\nlines"\n3,3e-3,5" pipe\n',
+    "spaces and quotes": 'x y note \n1 10.5 "a b" \n2 -20.25 c \n3 3e-3 "d" \n',
+    "space before a quote": 'x, "y", note\n1, 10.5, "a, b"\n2, -20.25, c\n3, 3e-3, "d"\n',
+    "page break": "x,y\n" + BODY.replace("\n", "\n\f\n", 1),
     "stray quote": 'x,y,note\n1,10.5,"a\n2,-20.25,b\n3,3e-3,c\n',
 }
 
@@ -104,7 +108,7 @@ def test_a_bad_cell_is_named(read, cell, row, columns):
         ("x,y\n" + BODY, "xz", "no column 'z'; the columns are 'x', 'y'"),
         ("x,y\n" + BODY, ["@3"], "from @1 to @2"),
         ("x,x\n" + BODY, "x", r"choose @1 \(x\) or @2"),
-        ("x,y\nbad,bad\n" + BODY, ["@1"], "row 0 .*'bad'.*--data-line 3"),
+        ("x,y\nbad,bad\n" + BODY, ["@1"], "row 0 .*'bad'.*data_line=3"),
         ("x,y\n1.5V,2.5V\n" + BODY, ["@1"], "row 0 .*'1.5V'"),
         ("x,y,z\n1,2,\npause\n3,4,5\n6,7,8\n", ["@1"], "row 1 .*line 3"),
         ("x,y\n1,5,2,5\n", "xy", "decimal commas need"),
@@ -115,6 +119,8 @@ def test_a_bad_cell_is_named(read, cell, row, columns):
         ("x y z\n1 2 3\n4 6\n7 8 9\n", "xy", "row 1 .*expected 3 cells"),
         ("x,y,z\n1,2,3\n5,6\n7,8,9\n", "xy", "row 1 .*expected 3 cells"),
         ("id,y\na,1\nb,2\nTotal,3\n", "y", "row 2 .*totals"),
+        ("id,y\na,1\nSum,1\n" + "b,2\n" * 9, "y", "row 1 .*totals"),
+        ("flow in\n-\n1\n2\n", ["@1"], "row 0 .*'-'"),
         ("x;y\n1,5;2,5\n3;1.234\n", "xy", "row 1 .*thousands"),
         ("x;y\n950;2\n1.000;3\n", "xy", "row 1 .*may be thousands"),
         ('x,y\n1.5,2\n3,"1,234.5"\n', "xy", "row 1 .*thousands separator"),
@@ -134,12 +140,12 @@ def test_refusals_name_the_cause(read, content, columns, message):
 @pytest.mark.parametrize(
     ("content", "option", "settled", "last_column"),
     [
-        ("a,1,2\n0,5,6\n1,7,8\n", "--header-line 1", {"header_line": 1}, [6, 8]),
-        ("a,1,2\n0,5,6\n1,7,8\n", "--header-line 0", {"header_line": 0}, [2, 6, 8]),
-        ("Rate,100\n0,5\n1,7\n", "--data-line 2", {"data_line": 2}, [5, 7]),
-        ("y\n1,5\n2,25\n", "--decimal ,", {"decimal": ","}, [1.5, 2.25]),
-        ("x\ty\n1\t1,500\n2\t2,250\n", "--decimal ,", {"decimal": ","}, [1.5, 2.25]),
-        ("x,y\n1,2,3\n4,5,6\n", "--header-line 1", {"header_line": 1}, [3, 6]),
+        ("a,1,2\n0,5,6\n1,7,8\n", "header_line=1", {"header_line": 1}, [6, 8]),
+        ("a,1,2\n0,5,6\n1,7,8\n", "header_line=0", {"header_line": 0}, [2, 6, 8]),
+        ("Rate,100\n0,5\n1,7\n", "data_line=2", {"data_line": 2}, [5, 7]),
+        ("y\n1,5\n2,25\n", "decimal=','", {"decimal": ","}, [1.5, 2.25]),
+        ("x\ty\n1\t1,500\n2\t2,250\n", "decimal=','", {"decimal": ","}, [1.5, 2.25]),
+        ("x,y\n1,2,3\n4,5,6\n", "header_line=1", {"header_line": 1}, [3, 6]),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(
@@ -149,6 +155,12 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(
     with pytest.raises(InputError, match=option):
         read(content, [last])
     assert read(content, [last], **settled)[last].tolist() == last_column
+
+
+def test_a_survey_spells_options_as_it_is_told(tmp_path):
+    (path := tmp_path / "data.txt").write_text("x,y\nbad,bad\n" + BODY)
+    assert survey(path)[1][0].problem.endswith("give data_line=3")
+    assert survey(path, spell=lambda option: option.name.upper())[1][0].problem.endswith("LINE")
 
 
 def test_an_encoding_can_be_given(read):

@@ -1,13 +1,14 @@
 """Named arrays of any shape, seen as columns."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from string.templatelib import Template
 from typing import Any
 
 import numpy as np
 
 from bellwork_hdl.errors import InputError
 
-from .cells import explain, holds_stamps, to_numbers, to_stamps
+from .cells import explain, holds_stamps, to_column
 from .table import Chunk, Column, require_width, seconds
 
 ROWS_AT_ONCE = 1 << 16
@@ -52,19 +53,19 @@ class ArraySource:
 
 
 def array_chunk(header: Sequence[str], arrays: Mapping[int, np.ndarray]) -> Chunk:
-    def fault(row: int, index: int) -> str:
+    def fault(row: int, index: int) -> Template:
         cell = arrays[index][row]
         stamps = arrays[index].dtype.kind == "M"
-        return f"of column {header[index]!r}: {explain('' if cell is None else str(cell), stamps)}"
+        return t"of column {header[index]!r}: {explain('' if cell is None else str(cell), stamps)}"
 
-    return Chunk([_to_column(array) for array in arrays.values()], fault)
+    return Chunk([_convert(array) for array in arrays.values()], fault)
 
 
 def _constant(array: np.ndarray) -> float | str:
     return float(array.item()) if array.dtype.kind in "biuf" else str(array.ravel()[0])
 
 
-def _to_column(array: np.ndarray) -> Column:
+def _convert(array: np.ndarray) -> Column:
     match array.dtype.kind:
         case "b" | "i" | "u" | "f":
             with np.errstate(all="ignore"):
@@ -73,9 +74,10 @@ def _to_column(array: np.ndarray) -> Column:
             return seconds(array.astype("timedelta64[ns]"))
         case "M":
             return array + np.timedelta64(0, "s")  # Months and years have no fixed length.
-    text: Callable[[Any], str] = (lambda b: b.decode("latin-1")) if array.dtype.kind == "S" else str
-    cells = [text(cell).strip() for cell in array.tolist()]
-    return to_stamps(cells) if holds_stamps(cells) else to_numbers(cells)
+        case "S":
+            array = np.strings.decode(array, "latin-1")
+    cells = [str(cell).strip() for cell in array.tolist()]
+    return to_column(cells, holds_stamps(cells))
 
 
 def leaves(name: str, content: Any) -> Iterator[tuple[str, np.ndarray]]:

@@ -3,15 +3,17 @@
 import math
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from typing import Any, BinaryIO
 
 import numpy as np
+import scipy
 
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.extras import require
 
 from .arrays import ROWS_AT_ONCE, ArraySource, array_chunk
+from .matlab import load_matlab
 from .table import (
     MAX_COLUMNS,
     Chunk,
@@ -71,8 +73,6 @@ def _open_zip(file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> So
 
 
 def _open_matlab(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source:
-    from .matlab import load_matlab  # Also run as a script, so the package must not import it.
-
     return ArraySource("MATLAB v5", load_matlab(file.read()), options.samples)
 
 
@@ -104,9 +104,7 @@ def _open_hdf5(file: BinaryIO, options: ReadOptions, _: Sequence[str]) -> Source
 
 
 def _open_wav(file: BinaryIO, *_: Any) -> Source:
-    from scipy.io import wavfile
-
-    rate, sound = wavfile.read(file)
+    rate, sound = scipy.io.wavfile.read(file)
     if sound.dtype.kind != "f":
         full_scale = 2.0 ** (8 * sound.itemsize - 1)
         sound = sound / full_scale - (sound.dtype.kind == "u")
@@ -129,12 +127,20 @@ class _Parquet:
     def chunks(self, indices: Sequence[int]) -> Iterator[Chunk]:
         names = [self.header[index] for index in indices]
         batches = self._file.iter_batches(ROWS_AT_ONCE, columns=names, use_threads=False)
-        while True:
-            with library_errors():
-                if (batch := next(batches, None)) is None:
-                    return
-                arrays = {i: batch[self.header[i]].to_numpy(zero_copy_only=False) for i in indices}
-            yield array_chunk(self.header, arrays)
+        columns = (
+            [batch[name].to_numpy(zero_copy_only=False) for name in names] for batch in batches
+        )
+        for arrays in _guarded(columns):
+            yield array_chunk(self.header, dict(zip(indices, arrays, strict=True)))
+
+
+def _guarded[T](items: Iterator[T]) -> Iterator[T]:
+    """Items that a library reads on demand, with its errors handled by `library_errors`."""
+    while True:
+        with library_errors():
+            if (item := next(items, None)) is None:
+                return
+        yield item
 
 
 def _open_workbook(file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) -> Source:
@@ -149,20 +155,20 @@ def _open_workbook(file: BinaryIO, options: ReadOptions, wanted: Sequence[str]) 
     sheet.reset_dimensions()  # Some programs state them wrongly, and rows would be lost.
     rows = sheet.iter_rows(values_only=True)
 
-    def blocks() -> Iterator[list[str]]:
+    def blocks() -> Iterator[str]:
         width = 0
-        while True:
-            with library_errors():
-                if not (block := list(islice(rows, SAMPLE_LINES))):
-                    return
+        for block in _guarded(batched(rows, SAMPLE_LINES, strict=False)):
             width = max(width, min(MAX_COLUMNS + 1, max(map(len, block))))
-            yield ["\t".join(map(_cell_text, row)) + "\t" * (width - len(row)) for row in block]
+            lines = ("\t".join(map(_cell_text, row)) + "\t" * (width - len(row)) for row in block)
+            yield "\n".join(lines)
 
     try:
         source = TextSource(blocks(), options._replace(separator="\t"), wanted)
     except InputError as error:
-        others = f" (--sheet chooses from {listing(list(sheets))})" if len(sheets) > 1 else ""
-        raise InputError(f"sheet {sheet.title!r}: {error}{others}") from None
+        others = t" ({Option('sheet')} chooses from {listing(list(sheets))})"
+        raise InputError(
+            t"sheet {sheet.title!r}: {error}{others if len(sheets) > 1 else ''}"
+        ) from None
     del source.notes["separator"], source.notes["decimal"]
     source.notes |= {"format": "xlsx", "sheet": sheet.title, "sheets": list(sheets)}
     return source

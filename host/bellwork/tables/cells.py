@@ -1,13 +1,14 @@
 """What the text in a cell means."""
 
-import csv
 import re
 import warnings
 from collections.abc import Iterable, Sequence
-from enum import Enum, auto
 from itertools import zip_longest
+from string.templatelib import Template
 
 import numpy as np
+
+from bellwork_hdl.errors import Option
 
 from .table import Column
 
@@ -18,15 +19,14 @@ STAMP = re.compile(
     r"(?:[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,18})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?",
     re.ASCII,
 )
-_SPOILT_NUMBER = re.compile(r"(?!'|\[1\]|10\^)[\W_]*\d[\W\d_]*")
 _SPREADSHEET_ERROR = r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|NV|WERT!)"
-_MISSING = re.compile(
-    rf"(?i:[-+]?(nan|inf|infinity)|n/a|null)"
-    rf"|NA|NaT|\?+|#{{3,}}|{_SPREADSHEET_ERROR}"
-)
-COMMENT = re.compile(rf"\s*(?!{_SPREADSHEET_ERROR}|#{{3,}}[,;\t])(#+|%+|//|```)")
-_WORD = re.compile(r'"[^"]*"(?!\S)|\d{4}-\d\d-\d\d \d\d:\S+|\S+')
+_MISSING = rf"(?i:[-+]?(nan|inf|infinity)|n/a|null)|NA|NaT|\?+|#{{3,}}|{_SPREADSHEET_ERROR}"
+_DIGITS_AND_MARKS = r"(?!'|\[1\]|10\^)[\W_]*\d[\W\d_]*"
+VALUE = re.compile("|".join([NUMBER.pattern, STAMP.pattern, _DIGITS_AND_MARKS, _MISSING]))
+"""A number or a time stamp, even a malformed one, or a mark for a missing value."""
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_FLOAT_SPELLING = str.maketrans("−dD_", "-ee?")
+COMMENT = re.compile(rf"\s*(?!{_SPREADSHEET_ERROR}|#{{3,}}[,;\t])(#+|%+|//|```)")
 
 _SYMBOL = (
     "[fpnuµμmcdhkMG]?(s|m|g|A|K|V|W|J|N|Pa|Hz|Ω|[oO]hms?|F|H|T|C|S|Wb|[lL]|mol|rad|bar|B|Nm|[AW]h)"
@@ -41,41 +41,16 @@ _FACTOR = rf"({_SYMBOL}|{_UNIT_NAME})(\^?-?[1-4]|[²³])?"
 UNIT = re.compile(rf"[(\[].*[)\]]|(1(e-?\d+)?[/ ])?{_FACTOR}([/*·. ]{_FACTOR}){{0,3}}|")
 
 
-class Kind(Enum):
-    EMPTY = auto()
-    VALUE = auto()
-    """A number or a time, or a failed attempt at one: anything but a name."""
-    TEXT = auto()
-
-
-def kind(cell: str) -> Kind:
-    if not cell:
-        return Kind.EMPTY
-    patterns = NUMBER, STAMP, _SPOILT_NUMBER, _MISSING
-    return Kind.VALUE if any(pattern.fullmatch(cell) for pattern in patterns) else Kind.TEXT
-
-
-def split(line: str, separator: str) -> list[str]:
-    """The cells of one line. Lines are taken singly so that a stray quote swallows no rows."""
-    if separator == " ":
-        return [word.strip('"') for word in _WORD.findall(line)] if line.strip(",; ") else []
-    if '"' not in line:
-        return [cell.strip() for cell in line.split(separator)]
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
-
-
 def decimal_mark(rows: Sequence[Sequence[str]], separator: str) -> str | None:
     """The decimal mark that these rows show, if they show one. 1,234 alone does not."""
-    numbers = [cell for row in rows for cell in row if NUMBER.fullmatch(cell)]
-    certain = "".join(cell for cell in numbers if not _MAYBE_THOUSANDS.fullmatch(cell))
-    if "," in certain or "." in certain:
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    numbers = list(filter(NUMBER.fullmatch, marked))
+    if certain := "".join(cell for cell in numbers if not _MAYBE_THOUSANDS.fullmatch(cell)):
         return max(".,", key=certain.count)
     if any("," in cell for cell in numbers):
         return "," if separator == ";" else None  # Semicolons are used where commas are taken.
-    if separator == ";" and any(map(_has_grouping_points, zip_longest(*rows, fillvalue=""))):
-        return None
-    return "." if any("." in cell for cell in numbers) else None
+    grouped = separator == ";" and any(map(_has_grouping_points, zip_longest(*rows, fillvalue="")))
+    return "." if numbers and not grouped else None
 
 
 def _has_grouping_points(column: Sequence[str]) -> bool:
@@ -90,21 +65,27 @@ def holds_stamps(cells: Iterable[str]) -> bool:
     return bool(STAMP.fullmatch(first))
 
 
-def to_numbers(cells: Sequence[str], decimal: str | None = None) -> Column:
-    """NaN stands for each cell that is not a number."""
-    marks = {",": ".", ".": "?"} if decimal == "," else {}
-    spelling = str.maketrans({"−": "-", "d": "e", "D": "e", "_": "?"} | marks)
-    return _convert([cell.translate(spelling) for cell in cells], np.dtype(float), "nan")
-
-
-def to_stamps(cells: Sequence[str]) -> Column:
-    """Times in UTC, which is also what a stamp without a zone is taken for. NaT for the rest."""
-    stamps = [c.rstrip("Z").replace(",", ".") if STAMP.fullmatch(c) else "NaT" for c in cells]
+def to_column(cells: Iterable[str], stamps: bool) -> Column:
+    """Numbers, or times in UTC, with NaN or NaT for each cell that is something else."""
+    if stamps:
+        texts = [c.rstrip("Z").replace(",", ".") if STAMP.fullmatch(c) else "" for c in cells]
+    else:
+        texts = [cell.translate(_FLOAT_SPELLING) for cell in cells]
+    dtype, missing = ("datetime64[ns]", "NaT") if stamps else ("float64", "nan")
     with warnings.catch_warnings(action="ignore"):  # That numpy applies a zone and forgets it.
-        return _convert(stamps, np.dtype("datetime64[ns]"), "NaT")
+        try:
+            return np.array(texts, dtype)
+        except ValueError:
+            values = np.full(len(texts), missing, dtype)
+        for row, text in enumerate(texts):
+            try:
+                values[row] = text or missing
+            except ValueError:
+                continue
+    return values
 
 
-def explain(cell: str, stamps: bool) -> str:
+def explain(cell: str, stamps: bool) -> str | Template:
     """Why a cell could not be used."""
     shown = repr(cell[:40])
     if not cell:
@@ -112,23 +93,10 @@ def explain(cell: str, stamps: bool) -> str:
     if stamps or re.match(r"\d+[-/:]\d+[-/:]\d|\d+\.\d+\.\d{4}|\d+ [A-Z][a-z]+ \d{4}", cell):
         return f"{shown} is not an ISO time stamp such as 2024-01-31T12:00:00"
     if _MAYBE_THOUSANDS.fullmatch(cell):
-        mark = cell[-4]
-        return f"{shown} may be thousands or a fraction; for a fraction, give --decimal {mark}"
+        option = Option("decimal", cell[-4])
+        return t"{shown} may be thousands or a fraction; for a fraction, give {option}"
     if re.fullmatch(r"[-+]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?", cell):
         return f"{shown} has a thousands separator; save the numbers without one"
     if NUMBER.fullmatch(cell) and ("," in cell or "." in cell) and "e" not in cell.lower():
-        return f"{shown} does not have the file's decimal mark (see --decimal)"
+        return t"{shown} does not have the file's decimal mark (see {Option('decimal')})"
     return f"{shown} is not a finite number"
-
-
-def _convert(cells: list[str], dtype: np.dtype, missing: str) -> Column:
-    try:
-        return np.array(cells, dtype)
-    except ValueError:
-        values = np.full(len(cells), missing, dtype)
-    for row, cell in enumerate(cells):
-        try:
-            values[row] = cell or missing
-        except ValueError:
-            continue
-    return values

@@ -1,265 +1,224 @@
-"""Finding the table in the first lines of a text file.
+"""Finding the table in the first lines of a text file, by five rules.
 
-The commonest pattern of values and text in a line marks the data. From its first occurrence the
-data extend upwards over every line with a value in the same columns, so that a damaged first row
-stays a row. The names are in one of the lines above.
+1. The separator is the one that leaves most digits in numbers.
+2. The typical row has the commonest pattern of values and text.
+3. The data extend upwards from it, over each line with a value where it has one.
+4. The header is the nearest line above that names those columns, unless that line is units or a
+   damaged row directly under another such line. A line with the names asked for comes first.
+5. The lines between the header and the data are units, up to the first damaged row.
 """
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import takewhile
 
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, Option
 
-from .cells import COMMENT, NUMBER, STAMP, UNIT, Kind, decimal_mark, kind, split
+from .cells import COMMENT, NUMBER, STAMP, UNIT, VALUE, decimal_mark, holds_stamps
+from .parser import split
 from .table import ReadOptions, find_column, require_width
 
-SEPARATORS = "\t;,| "
-_RULE = re.compile(r"[-=_*+|`\s]{3,}")
+_SEPARATORS = "\t;,| "
+_RULER = re.compile(r"[-=_*+|`\s]{3,}")
 _READING = re.compile(r"^\W*\d[^/]*$|\d\.\d")
-_VOTERS = 100
-_HEADER_DEPTH = 4
-_HEADER_REACH = 100
-_ENOUGH_ROWS = 32
+_NO_TEXT_WEIGHT = 8  # So that a short table outweighs the `name, value` lines above it.
+_VOTING_LINES = 100
+_HEADER_CANDIDATES = 4
+_SETTLING_ROWS = 32
 
 
-@dataclass(frozen=True)
+class _Line:
+    """`values` and `words` are the columns that hold each, and `width` is the last in use."""
+
+    def __init__(self, number: int, text: str, cells: list[str]) -> None:
+        self.number, self.text, self.cells, self.width = number, text, cells, _width(cells)
+        self.comment = COMMENT.match(text)
+        self.values = frozenset(c for c, cell in enumerate(cells) if VALUE.fullmatch(cell))
+        self.words = frozenset(c for c, cell in enumerate(cells) if cell) - self.values
+
+
 class Layout:
-    """Lines are counted from 1.
+    """Where the table is and how it is written. Lines are counted from 1, and columns from 0.
 
-    numeric: the columns that hold values in a typical row.
-    cells: how many cells a row may have, if those past the last column are to be ignored.
-    certain: whether further lines are unlikely to change any of this.
+    numeric: the columns that hold values in the typical row.
+    stamps: the columns that hold time stamps.
+    settled: whether further lines are unlikely to change any of this.
     """
 
-    separator: str
-    decimal: str | None
-    header: list[str]
-    units: list[str]
-    header_line: int | None
-    data_line: int
-    numeric: list[int]
-    cells: int
-    certain: bool
+    def __init__(self, texts: dict[int, str], options: ReadOptions, wanted: Sequence[str]) -> None:
+        top = max((options.data_line or 1) - 1, options.header_line or 0)
+        below = [text for number, text in texts.items() if number > top]
+        self.separator = options.separator or _find_separator(below, options.decimal)
+        cells = split(list(texts.values()), self.separator)
+        lines = [ln for ln in map(_Line, texts, texts.values(), cells, strict=True) if ln.width]
+        body = [line for line in lines if line.number > top and not line.comment]
+        patterns = Counter((line.values, line.words) for line in body if line.values)
+        if not patterns:
+            raise InputError("it has no rows of numbers" if lines else "it is empty")
+        typical = max(body, key=lambda line: patterns[line.values, line.words] * _weight(line))
+        self._typical, self.numeric = typical, sorted(typical.values)
+        self._wanted = [column for column in wanted if not column.startswith("@")]
 
+        rising = takewhile(self._is_data, reversed(body[: body.index(typical) + 1]))
+        first = body[0] if options.data_line else list(rising)[-1]
+        above = [line for line in lines[: lines.index(first)] if not _RULER.fullmatch(line.text)]
+        if options.header_line is None:
+            header = self._find_header(above, None if options.data_line else first)
+        else:
+            header = self._given_header(lines, options.header_line)
+        between = [ln for ln in body if header and ln.number > header.number and ln in above]
+        units = list(takewhile(self._may_be_units, between))
+        self.header_line = header.number if header else None
+        self.data_line = max([*between, first][len(units)].number, (self.header_line or 0) + 1)
 
-class _Row(NamedTuple):
-    line: int
-    text: str
-    cells: list[str]
-    kinds: tuple[Kind, ...]
+        names = self._names(header) if header else []
+        require_width(width := max(typical.width, _width(names)))
+        self.header = [cell_at(names, column) or f"@{column + 1}" for column in range(width)]
+        self.units = [cell_at(units[0].cells, column) if units else "" for column in range(width)]
+        self._most_cells = len(names or typical.cells)
+        rows = [line.cells for line in body if line.number >= self.data_line]
+        self.decimal = options.decimal or decimal_mark(rows, self.separator)
+        rows = list(filter(self.fits, rows))
+        self.stamps = {c for c in range(width) if holds_stamps(cell_at(row, c) for row in rows)}
+        self.settled = not typical.words or len(rows) >= _SETTLING_ROWS or self._has_wanted(names)
 
-    def has(self, wanted: Kind, columns: Sequence[int]) -> bool:
-        return any(self.kinds[column] is wanted for column in columns if column < len(self.kinds))
+    def fits(self, row: list[str]) -> bool:
+        """Whether a row has neither a cell too many nor too few. Other columns may end early."""
+        if self.separator == " ":
+            return len(row) == len(self.header)
+        spills = len(row) > self._most_cells and any(row[len(self.header) :])
+        return len(row) > self.numeric[-1] and not spills
 
+    def _is_data(self, line: _Line) -> bool:
+        return bool(line.values & self._typical.values) or not line.words
 
-def find_layout(lines: Sequence[str], options: ReadOptions, wanted: Sequence[str]) -> Layout:
-    """`wanted` are the columns asked for, which tell a line of names from other text."""
-    top = max((options.data_line or 1) - 1, options.header_line or 0)
-    separator = options.separator or _find_separator(lines[top:], options.decimal)
-    numbered = enumerate(lines, 1)
-    rows = [
-        _row(n, text, separator)
-        for n, text in numbered
-        if n > top - _HEADER_REACH or n == options.header_line
-    ]
-    rows = [row for row in rows if row.kinds]
-    body = [row for row in rows if row.line > top and not COMMENT.match(row.text)]
-    patterns = Counter(row.kinds for row in body if Kind.VALUE in row.kinds)
-    if not patterns:
-        raise InputError("it has no rows of numbers" if rows else "it is empty")
-    pattern = max(patterns, key=lambda kinds: patterns[kinds] * _weight(kinds))
-    numeric = [column for column, found in enumerate(pattern) if found is Kind.VALUE]
-    start = next(place for place, row in enumerate(body) if row.kinds == pattern)
-    typical = body[start]
-    while start and (options.data_line or _is_data(body[start - 1], numeric)):
-        start -= 1
+    def _given_header(self, lines: list[_Line], number: int) -> _Line | None:
+        header = next((line for line in lines if line.number == number), None)
+        if number and not header:
+            raise InputError(t"{Option('header_line', number)}: that line is empty")
+        if header and self.separator == " " and len(self._names(header)) != self._typical.width:
+            raise InputError(f"line {number} does not hold {self._typical.width} names")
+        return header
 
-    finder = _HeaderFinder(separator, len(pattern), numeric, wanted)
-    data_line = body[start].line
-    above = [row for row in rows if row.line < data_line and not _RULE.fullmatch(row.text)]
-    if options.header_line is None:
-        header = finder.find(above, None if options.data_line else body[start], typical)
-    else:
-        header = next((row for row in rows if row.line == options.header_line), None)
-        if options.header_line and not header:
-            raise InputError(f"--header-line {options.header_line}: that line is empty")
-    names = finder.names(header) if header else []
-    if options.header_line and separator == " " and len(names) != len(pattern):
-        raise InputError(f"line {options.header_line} does not hold {len(pattern)} names")
-
-    units: list[str] = []
-    if header:
-        for row in (row for row in body if header.line < row.line < data_line):
-            if _RULE.fullmatch(row.text):
-                continue
-            if not finder.may_be_units(row):
-                data_line = row.line
-                break
-            units = units or row.cells
-        data_line = max(data_line, header.line + 1)
-
-    width = max(len(pattern), len(_trimmed(names)))
-    require_width(width)
-    numbers = [row.cells for row in body if row.line >= data_line]
-    return Layout(
-        separator,
-        options.decimal or decimal_mark(numbers, separator),
-        [_name(name) or f"@{place + 1}" for place, name in enumerate(_padded(names, width))],
-        _padded(units, width),
-        header.line if header else None,
-        data_line,
-        numeric,
-        len(names if header else typical.cells),
-        Kind.TEXT not in pattern
-        or patterns[pattern] >= _ENOUGH_ROWS
-        or (header is not None and finder.has_wanted(header)),
-    )
-
-
-class _HeaderFinder:
-    def __init__(
-        self, separator: str, width: int, numeric: list[int], wanted: Sequence[str]
-    ) -> None:
-        self.separator, self.width, self.numeric = separator, width, numeric
-        self.wanted = [column for column in wanted if not column.startswith("@")]
-
-    def find(self, above: list[_Row], first: _Row | None, typical: _Row) -> _Row | None:
-        """The line of names. `first` is the first data row, unless the user has vouched for it."""
-        plain = [row for row in above if not COMMENT.match(row.text)][-_HEADER_DEPTH:]
-        comments = [row for row in above if COMMENT.match(row.text)][-_HEADER_DEPTH:]
-        fitting = [row for row in [*plain[::-1], *comments[::-1]] if self.fits(row)]
-        doubtful = [first] if first and first.has(Kind.TEXT, self.numeric) else []
-        if named := next(filter(self.has_wanted, fitting + doubtful), None):
-            return named
-        if plain and not self.fits(plain[-1]) and not self.is_units(plain[-1]):
-            self._refuse_too_few_names(plain[-1], typical)
-        if fitting:
-            return fitting[1] if fitting[1:] and self._heads(*fitting[1::-1]) else fitting[0]
-        if first and (doubtful or (0 in self.numeric and first.kinds[0] is Kind.EMPTY)):
+    def _find_header(self, above: list[_Line], first: _Line | None) -> _Line | None:
+        """`first` is the first data row, unless the user has said that it is one."""
+        plain = [line for line in reversed(above) if not line.comment][:_HEADER_CANDIDATES]
+        comments = [line for line in reversed(above) if line.comment][:_HEADER_CANDIDATES]
+        candidates = list(filter(self._names_columns, plain + comments))
+        doubtful = [first] if first and first.words & self._typical.values else []
+        for line in candidates + doubtful:
+            if self._has_wanted(self._names(line)):
+                return line
+        if plain and plain[0] not in candidates and not self._is_units(plain[0]):
+            self._refuse_too_few_names(plain[0])
+        if candidates:
+            nearest, upper = candidates[0], candidates[:2][-1]
+            return upper if self._is_subheading(nearest, upper) else nearest
+        if first and (doubtful or (0 in self.numeric and not first.cells[0])):
             raise InputError(
-                f"line {first.line} ({first.text[:60]!r}) may be names, a title or a row with a "
-                f"bad cell: give --header-line {first.line}, --data-line {first.line + 1} "
-                "or --header-line 0"
+                t"line {first.number} ({first.text[:60]!r}) may be names, a title or a row with a "
+                t"bad cell: give {Option('header_line', first.number)}, "
+                t"{Option('data_line', first.number + 1)} or {Option('header_line', 0)}"
             )
         return None
 
-    def names(self, row: _Row) -> list[str]:
-        comment = COMMENT.match(row.text)
-        text = row.text[comment.end() :] if comment else row.text
-        cells = split(text, self.separator)
-        if self.separator == " " or (
-            self.separator not in text and (comment or self.separator == "\t")
-        ):
-            words = split(text, " ")
-            ways = (
-                words[1:] if words and words[0].endswith(":") else words,  # "Data: y x"
-                re.split(r"\s{2,}|\s*[,\t]\s*", text.strip()),
-                re.findall(r"\S+(?: [(\[][^\s]*)?", text),
+    def _names(self, line: _Line) -> list[str]:
+        """A line read as names. Where they may hold spaces, it is cut to fit the typical row."""
+        text = line.text[line.comment.end() :] if line.comment else line.text
+        [names] = split([text], self.separator)
+        loose = self.separator not in text and (line.comment or self.separator == "\t")
+        if self.separator == " " or loose:
+            cuts = (
+                *split([re.sub(r"^\s*\S+:\s", "", text)], " "),  # Data: x y
+                re.split(r"\s{2,}|\s*[,\t]\s*", text.strip()),  # flow in  flow out
+                re.findall(r"\S+(?: [(\[]\S*)?", text),  # x (s) y (V)
                 [text.strip()],
             )
-            return next((way for way in ways if len(way) == self.width), cells)
-        return cells
+            names = next((cut for cut in cuts if len(cut) == self._typical.width), names)
+        # Without the apostrophe that disarms a formula, and without terminal control codes.
+        return [re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", re.sub(r"^'(?=[-=+@])", "", n)) for n in names]
 
-    def fits(self, row: _Row) -> bool:
-        names = self.names(row)
-        if Kind.TEXT not in map(kind, names):
-            return False
-        if self.separator == " " or COMMENT.match(row.text):
-            return len(_trimmed(names)) == self.width
-        return len(names) > self.numeric[-1] and any(names[column] for column in self.numeric)
+    def _names_columns(self, line: _Line) -> bool:
+        names = self._names(line)
+        if self.separator == " " or line.comment:
+            fits = _width(names) == self._typical.width
+        else:
+            fits = len(names) > self.numeric[-1] and any(names[c] for c in self.numeric)
+        return fits and not all(map(VALUE.fullmatch, filter(None, names)))
 
-    def has_wanted(self, row: _Row) -> bool:
+    def _has_wanted(self, names: list[str]) -> bool:
         with suppress(InputError):
-            names = [_name(cell) for cell in self.names(row)]
-            return bool([find_column(names, column) for column in self.wanted])
+            return bool([find_column(names, column) for column in self._wanted])
         return False
 
-    def is_units(self, row: _Row) -> bool:
-        cells = [_padded(row.cells, self.width)[column] for column in self.numeric]
-        marked = sum(map(bool, cells)) > 1 or "".join(cells).strip("-")
-        return bool(marked) and all(map(UNIT.fullmatch, cells))
-
-    def may_be_units(self, row: _Row) -> bool:
-        """Units that are not known pass too, if no cell could be a reading gone wrong."""
-        cells = [_padded(row.cells, self.width)[column] for column in self.numeric]
-        words = all(cell and not _READING.search(cell) for cell in cells)
-        return self.is_units(row) or (words and len(set(cells)) > 1)
-
-    def _heads(self, upper: _Row, lower: _Row) -> bool:
-        """Whether `lower` is units or a bad row, and not names under a title or a setting."""
-        cells = _padded(upper.cells, self.width)
-        if upper.line != lower.line - 1 or not all(cells[c] for c in self.numeric if c):
+    def _is_subheading(self, line: _Line, upper: _Line) -> bool:
+        """Whether a line is units or a damaged row under `upper`, and not names under a title."""
+        if upper.number != line.number - 1 or upper.width < self._typical.width:
             return False
-        if COMMENT.match(upper.text) and not self.is_units(lower):
-            return False
-        names = [_padded(self.names(lower), self.width)[column] for column in self.numeric]
-        if len(names) == 1:
-            return self.is_units(lower) or len(upper.kinds) == self.width
-        mostly_units = 2 * sum(bool(UNIT.fullmatch(name)) for name in names) > len(names)
-        return mostly_units or len(set(names)) == 1 or all(map(_READING.search, names))
+        if upper.comment:
+            return self._is_units(line)
+        names = self._names(line)
+        words = [names[column] for column in self.numeric]
+        units = 2 * sum(bool(UNIT.fullmatch(word)) for word in words) > len(words)
+        damaged = len(set(words)) == 1 or all(map(_READING.search, words))
+        # Any single name is one word, so then the line above must fit the table exactly.
+        return units or (damaged and (len(words) > 1 or upper.width == self._typical.width))
 
-    def _refuse_too_few_names(self, row: _Row, typical: _Row) -> None:
-        count = len(row.kinds)
-        halves = self.separator == "," and not any("." in cell for cell in typical.cells)
-        if halves and count == 1 and self.width == 2:
+    def _is_units(self, line: _Line) -> bool:
+        """Known units and nothing else. A lone dash is more likely a missing value."""
+        words = [word for column in self.numeric if (word := cell_at(line.cells, column))]
+        return all(map(UNIT.fullmatch, words)) and (
+            len(words) > 1 or any("".join(words).strip("-"))
+        )
+
+    def _may_be_units(self, line: _Line) -> bool:
+        """Unknown units pass too, if they differ and none is a reading such as 1.5V."""
+        words = [cell_at(line.cells, column) for column in self.numeric]
+        different = all(words) and len(set(words)) > 1 and not any(map(_READING.search, words))
+        return different or self._is_units(line)
+
+    def _refuse_too_few_names(self, line: _Line) -> None:
+        """One name is a title, unless the rows could be one column with decimal commas."""
+        row = self._typical
+        halved = self.separator == "," and "." not in row.text
+        if (line.width > 1 and self.separator != " ") or (halved and row.width == 2):
+            hint = t"; decimal commas need quotes, or {Option('decimal', ',')} in a single column"
             raise InputError(
-                f"line {row.line} has one name, and the rows have a comma: give --decimal , for "
-                "one column of decimal commas, or --header-line 0 for two columns"
-            )
-        if count > 1 and self.separator != " ":
-            raise InputError(
-                f"line {row.line} has {count} names, and line {typical.line} has {self.width} "
-                f"cells: give --header-line {row.line} if they name the first {count} columns, "
-                "or --header-line 0 to go without names"
-                + ("; decimal commas need quotes or another separator" if halves else "")
+                t"line {line.number} names {line.width} of the {row.width} cells in line "
+                t"{row.number}: give {Option('header_line', line.number)} if they are the first, "
+                t"or {Option('header_line', 0)} to go without names{hint if halved else ''}"
             )
 
 
-def _find_separator(lines: Sequence[str], decimal: str | None) -> str:
-    """Each line votes for the separator that leaves most of its digits in whole numbers."""
+def _find_separator(texts: Sequence[str], decimal: str | None) -> str:
+    """Each line votes. A space wins over a mark only if it leaves nothing but numbers."""
+    texts = [text for text in texts if re.search(r"\d", text) and not COMMENT.match(text)]
+    texts = texts[-_VOTING_LINES:]
     votes: Counter[str] = Counter()
-    for line in [line for line in lines if re.search(r"\d", line)][-_VOTERS:]:
-        best, digits, weight = " ", 0, 0
-        for separator in "" if COMMENT.match(line) else SEPARATORS:
-            cells = split(line, separator)
+    for text, *cuts in zip(texts, *(split(texts, mark) for mark in _SEPARATORS), strict=True):
+        best, most, weight = " ", 0, 0
+        for separator, cells in zip(_SEPARATORS, cuts, strict=True):
             values = [cell for cell in cells if NUMBER.fullmatch(cell) or STAMP.fullmatch(cell)]
             clean = len(values) == sum(map(bool, cells))
             if separator == " ":
                 possible = clean or best == " "
             else:
-                possible = len(cells) > 1 and (separator != decimal or '"' in line)
-            if possible and (found := sum(map(str.isdigit, "".join(values)))) > digits:
-                best, digits, weight = separator, found, 8 if clean else 1
+                possible = len(cells) > 1 and (separator != decimal or '"' in text)
+            if possible and (digits := sum(map(str.isdigit, "".join(values)))) > most:
+                best, most, weight = separator, digits, _NO_TEXT_WEIGHT if clean else 1
         votes[best] += weight
-    return max(SEPARATORS, key=lambda separator: (votes[separator], separator == ","))
+    return max(_SEPARATORS, key=lambda separator: (votes[separator], separator == ","))
 
 
-def _row(line: int, text: str, separator: str) -> _Row:
-    cells = split(text, separator)
-    return _Row(line, text, cells, tuple(map(kind, _trimmed(cells))))
+def _weight(line: _Line) -> int:
+    return len(line.values) * (1 if line.words else _NO_TEXT_WEIGHT)
 
 
-def _weight(kinds: tuple[Kind, ...]) -> int:
-    """So that a short table outweighs the `name, value` lines above it."""
-    return kinds.count(Kind.VALUE) * (1 if Kind.TEXT in kinds else 8)
+def _width(cells: list[str]) -> int:
+    return max((column + 1 for column, cell in enumerate(cells) if cell), default=0)
 
 
-def _is_data(row: _Row, numeric: list[int]) -> bool:
-    return row.has(Kind.VALUE, numeric) or Kind.TEXT not in row.kinds
-
-
-def _name(cell: str) -> str:
-    """Undoes what keeps a name from being a formula, and leaves nothing a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", re.sub(r"^'(?=[-=+@])", "", cell))
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
-
-
-def _padded(cells: list[str], width: int) -> list[str]:
-    return [*cells, *[""] * width][:width]
+def cell_at(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""

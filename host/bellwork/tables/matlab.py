@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import numpy as np
+import scipy
 
 from bellwork_hdl.errors import InputError
 
@@ -20,7 +21,7 @@ _REFUSED = 2
 def load_matlab(content: bytes) -> dict[str, np.ndarray]:
     with tempfile.TemporaryFile(buffering=0) as arrays:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
             input=content,
             stdout=arrays,
             stderr=subprocess.PIPE,
@@ -36,10 +37,8 @@ def load_matlab(content: bytes) -> dict[str, np.ndarray]:
 
 def _convert(file: io.BytesIO) -> None:
     """Write the names, and then each array, to standard output as .npy."""
-    from scipy.io import loadmat, whosmat
-
-    require_size(sum(8 * math.prod(shape) for _, shape, _ in whosmat(file)))
-    content = loadmat(file, simplify_cells=True)
+    require_size(sum(8 * math.prod(shape) for _, shape, _ in scipy.io.whosmat(file)))
+    content = scipy.io.loadmat(file, simplify_cells=True)
     variables = {name: value for name, value in content.items() if not name.startswith("__")}
     if variables.pop("None", None) is not None and not variables:  # SciPy's name for an object.
         raise InputError("it holds a MATLAB object, such as a table; save plain arrays or a struct")
@@ -49,7 +48,8 @@ def _convert(file: io.BytesIO) -> None:
         np.save(sys.stdout.buffer, array, allow_pickle=False)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    """The child process of `load_matlab`."""
     try:
         with library_errors():
             _convert(io.BytesIO(sys.stdin.buffer.read()))

@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -12,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, Option
 
 from .binary import find_opener
+from .parser import MAX_LINE, decode_lines
 from .table import MAX_BYTES, MAX_ROWS, ReadOptions, Source, Table, find_column, library_errors
-from .text import TextSource, decode_lines
+from .text import TextSource
 
 DEFAULTS = ReadOptions()
-_BLOCK = 1 << 18
+_BLOCK = MAX_LINE
 
 
 def read_table(path: str | Path, columns: Sequence[str], options: ReadOptions = DEFAULTS) -> Table:
@@ -45,7 +47,7 @@ def read_chunks(
 
     From a pipe, each row is given as soon as it has come. So are the rows before a bad cell.
     """
-    with open_source(path, options, columns, eager=is_live(path)) as source:
+    with open_source(path, options, columns, live=is_live(path)) as source:
         yield from _select(source, columns, options.rows)
 
 
@@ -57,21 +59,21 @@ def is_live(path: str | Path) -> bool:
 
 @contextmanager
 def open_source(
-    path: str | Path, options: ReadOptions, wanted: Sequence[str] = (), eager: bool = False
+    path: str | Path, options: ReadOptions, wanted: Sequence[str] = (), live: bool = False
 ) -> Iterator[Source]:
     """Errors within the block are given the file's name."""
     piped = str(path) == "-"
     name = "standard input" if piped else path
     try:
         with nullcontext(sys.stdin.buffer) if piped else Path(path).open("rb") as file:
-            yield _open(file, options, wanted, eager)
+            yield _open(file, options, wanted, live)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except (InputError, UnicodeError) as error:
-        raise InputError(f"{name}: {error}") from None
+        raise InputError(t"{name}: {error}") from None
 
 
-def _open(file: Any, options: ReadOptions, wanted: Sequence[str], eager: bool) -> Source:
+def _open(file: Any, options: ReadOptions, wanted: Sequence[str], live: bool) -> Source:
     blocks = iter(partial(file.read1, _BLOCK), b"")
     start = next(blocks, b"")
     if opener := find_opener(start):
@@ -82,7 +84,31 @@ def _open(file: Any, options: ReadOptions, wanted: Sequence[str], eager: bool) -
             return opener(file, options, wanted)
     marked = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     lines = decode_lines(chain([start], blocks), "utf-16" if marked else options.encoding)
-    return TextSource(lines, options, wanted, eager)
+    return TextSource(lines, options, wanted, live)
+
+
+def scan(
+    source: Source, indices: Sequence[int], rows: slice
+) -> Iterator[tuple[Table, list[tuple[int, int, InputError]]]]:
+    """These rows in pieces that may be empty or hold bad cells.
+
+    The first bad cell of each column comes with its piece, as its row there, its index and why.
+    """
+    start, stop, _ = rows.indices(sys.maxsize)
+    seen, spoilt = 0, set()
+    for chunk in source.chunks(indices):
+        first = min(max(start - seen, 0), len(chunk.columns[0]))
+        parts = {i: c[first : stop - seen] for i, c in zip(indices, chunk.columns, strict=True)}
+        faults = []
+        for index, part in parts.items():
+            if index not in spoilt and not (usable := np.isfinite(part)).all():
+                row = int(usable.argmin())
+                cause = t"row {seen + first + row} {chunk.fault(first + row, index)}"
+                faults.append((row, index, InputError(cause)))
+                spoilt.add(index)
+        yield Table(source.header, parts, seen + first), faults
+        if (seen := seen + len(chunk.columns[0])) >= stop:
+            return
 
 
 def _select(source: Source, columns: Sequence[str], rows: slice) -> Iterator[Table]:
@@ -91,24 +117,19 @@ def _select(source: Source, columns: Sequence[str], rows: slice) -> Iterator[Tab
     if rows.step not in (None, 1) or min(rows.start or 0, rows.stop or 0) < 0:
         raise InputError("rows are counted from 0 and taken in order, without a step")
     if start >= stop:
-        raise InputError(f"--rows {start}:{stop} selects no rows")
+        raise InputError(t"{Option('rows', (start, stop))} selects no rows")
     seen = 0
-    for chunk in source.chunks(indices):
-        first = max(start - seen, 0)
-        parts = [column[first : stop - seen] for column in chunk.columns]
-        usable = np.array([np.isfinite(part) for part in parts])
-        good = len(parts[0]) if usable.all() else int(usable.all(axis=0).argmin())
-        if good:
-            selected = {index: part[:good] for index, part in zip(indices, parts, strict=True)}
-            yield Table(source.header, selected, seen + first)
-        if good < len(parts[0]):
-            row, index = first + good, indices[usable[:, good].argmin()]
-            raise InputError(f"row {seen + row} {chunk.fault(row, index)}")
-        seen += len(chunk.columns[0])
-        if seen >= stop:
-            return
+    for piece, faults in scan(source, indices, rows):
+        if faults:
+            row, _, error = min(faults, key=lambda fault: fault[0])
+            if row:
+                yield replace(piece, columns={i: part[:row] for i, part in piece.columns.items()})
+            raise error
+        if len(piece):
+            yield piece
+        seen = piece.first_row + len(piece)
     if seen <= start:
-        raise InputError(f"it has {seen} data rows, and --rows starts at {start}")
+        raise InputError(t"it has {seen} data rows, and {Option('rows')} starts at {start}")
 
 
 def _count_lines(path: str | Path, rows: slice) -> int:
@@ -125,5 +146,5 @@ def _count_lines(path: str | Path, rows: slice) -> int:
 def _require_length(rows: int) -> None:
     if rows > MAX_ROWS:
         raise InputError(
-            f"it has more rows than the limit of {MAX_ROWS:,}; choose some with --rows"
+            t"it has more rows than the limit of {MAX_ROWS:,}; choose some with {Option('rows')}"
         )

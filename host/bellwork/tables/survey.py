@@ -1,13 +1,15 @@
 """What a file holds, bad cells and all."""
 
-import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .reader import DEFAULTS, open_source
+from bellwork_hdl.errors import Option
+
+from .reader import DEFAULTS, open_source, scan
 from .table import Column, ReadOptions, seconds
 
 
@@ -37,10 +39,12 @@ class ColumnSurvey:
 
 
 def survey(
-    path: str | Path, options: ReadOptions = DEFAULTS
+    path: str | Path, options: ReadOptions = DEFAULTS, spell: Callable[[Option], str] = str
 ) -> tuple[dict[str, Any], list[ColumnSurvey]]:
-    """How a file was understood, and what is in each of its columns."""
-    start, stop, _ = options.rows.indices(sys.maxsize)
+    """How a file was understood, and what is in each of its columns.
+
+    `spell` writes the options that a column's `problem` names.
+    """
     with open_source(path, options) as source:
         notes = dict(source.notes)
         units = notes.pop("units", [""] * len(source.header))
@@ -49,15 +53,9 @@ def survey(
         for index in range(len(columns)):
             by_length.setdefault(source.extent(index), []).append(index)
         for indices in by_length.values():
-            seen = 0
-            for chunk in source.chunks(indices):
-                first = max(start - seen, 0)
-                for index, values in zip(indices, chunk.columns, strict=True):
-                    part = values[first : stop - seen]
-                    columns[index].add(part)
-                    if not columns[index].problem and not (usable := np.isfinite(part)).all():
-                        row = first + int(usable.argmin())
-                        columns[index].problem = f"row {seen + row} {chunk.fault(row, index)}"
-                if (seen := seen + len(chunk.columns[0])) >= stop:
-                    break
+            for piece, faults in scan(source, indices, options.rows):
+                for index, values in piece.columns.items():
+                    columns[index].add(values)
+                for _, index, error in faults:
+                    columns[index].problem = error.spelled(spell)
     return notes, columns

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from string.templatelib import Template
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -55,7 +56,7 @@ class Chunk(NamedTuple):
     """
 
     columns: list[Column]
-    fault: Callable[[int, int], str]
+    fault: Callable[[int, int], Template]
 
 
 class Source(Protocol):

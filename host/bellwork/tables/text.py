@@ -1,92 +1,44 @@
 """Text tables, read a block of lines at a time."""
 
-import codecs
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import partial
 from itertools import chain
+from string.templatelib import Template
 from typing import Any
 
-import numpy as np
+from bellwork_hdl.errors import InputError, Option
 
-from bellwork_hdl.errors import InputError
-
-from .cells import (
-    COMMENT,
-    Kind,
-    decimal_mark,
-    explain,
-    holds_stamps,
-    kind,
-    split,
-    to_numbers,
-    to_stamps,
-)
-from .layout import Layout, find_layout
+from .cells import COMMENT, VALUE, decimal_mark, explain, to_column
+from .layout import Layout, cell_at
+from .parser import parse, split
 from .table import Chunk, Column, ReadOptions
 
-MAX_LINE = 1 << 17
 SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 18
-_EAGER_LINES = 200
-_MOST_LINES_IN_A_CELL = 20
-_TOTALS = re.compile(r'\s*"?((grand )?totals?|sum):?"?\s*([,;|\s]|$)', re.IGNORECASE)
-_OPENS_CELL = re.compile(r'(^|[,;\t])"[^"]+(""[^"]*)*$')
-_CLOSES_CELL = re.compile(r'([^"]|"")*(?<![,;\t])"([,;\t]|$)')
-
-
-def decode_lines(blocks: Iterable[bytes], encoding: str) -> Iterator[list[str]]:
-    """The whole lines of each block, as soon as it comes."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)("replace"), True)
-    rest = ""
-    for block in blocks:
-        text = rest + decoder.decode(block)
-        if "\0" in text:
-            raise InputError("it is neither text nor a known format (see --encoding)")
-        *lines, rest = text.replace("\ufeff", "").split("\n")
-        held = _join_cells(lines) if '"' in text else 0
-        rest = "\n".join([*lines[len(lines) - held :], rest])
-        if max(map(len, [rest, *lines])) > MAX_LINE:
-            raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
-        yield lines[: len(lines) - held]
-    lines = (rest + decoder.decode(b"", True)).split("\n")
-    _join_cells(lines)
-    yield lines
-
-
-def _join_cells(lines: list[str]) -> int:
-    """Put each quoted cell of several lines on its last, and say how many lines await more."""
-    for start, line in enumerate(lines):
-        if line.count('"') % 2 and _OPENS_CELL.search(line):
-            for end in range(start + 1, start + _MOST_LINES_IN_A_CELL):
-                if end == len(lines):
-                    return end - start
-                if '"' in lines[end].replace('""', ""):
-                    if _CLOSES_CELL.match(lines[end]):
-                        joined = " ".join(lines[start : end + 1])
-                        # Empty lines keep the numbering.
-                        lines[start : end + 1] = [*[""] * (end - start), joined]
-                    break
-    return 0
+_LIVE_SAMPLE_LINES = 200
+_HEADING_LINES = 100
+_TOTALS = r'(?i:(grand )?totals?|sum):?"?'
+_EMPTY_CELL = '""'
+"""A row, though it looks empty: this is how an empty cell is written where it is the only one."""
 
 
 class TextSource:
-    """`eager` starts on the fewest lines that show the layout, for rows that come slowly."""
+    """Blocks of lines as a table. If `live`, it starts on the fewest lines that show the layout."""
 
     def __init__(
-        self,
-        blocks: Iterator[list[str]],
-        options: ReadOptions,
-        wanted: Sequence[str],
-        eager: bool = False,
+        self, blocks: Iterator[str], options: ReadOptions, wanted: Sequence[str], live: bool = False
     ) -> None:
         self._blocks = blocks
         self._head: list[str] = []
-        self._layout = layout = self._find_layout(options, wanted, eager)
+        self._layout = layout = self._find_layout(options, wanted, live)
         self._decimal = layout.decimal
-        self._stamps: dict[int, bool] = {}
+        separator = re.escape(layout.separator)
+        self._blank = re.compile(rf'[\s",;{separator}]*?')
+        self._totals = re.compile(rf'\s*"?{_TOTALS}\s*([\t{separator}]|$)')
+        # One search of a block shows whether any line may be blank, a comment or totals.
+        self._unusual = re.compile(rf"\n(?![-\d\n]){self._blank.pattern}(?:[\n#%/`]|{_TOTALS})")
         self.header = layout.header
         self.notes: dict[str, Any] = {
             "format": "text",
@@ -97,123 +49,90 @@ class TextSource:
             "units": layout.units,
         }
 
-    def _find_layout(self, options: ReadOptions, wanted: Sequence[str], eager: bool) -> Layout:
+    def _find_layout(self, options: ReadOptions, wanted: Sequence[str], live: bool) -> Layout:
         top = max(options.header_line or 0, options.data_line or 0)
-        for lines in self._blocks:
-            self._head += lines
-            sample = self._head[top : top + SAMPLE_LINES]
-            if len(sample) == SAMPLE_LINES or sum(map(len, sample)) > _SAMPLE_CHARACTERS:
+
+        def layout() -> Layout:
+            near = range(max(top - _HEADING_LINES, 1), top + SAMPLE_LINES + 1)
+            lines = enumerate(self._head, 1)
+            sample = {n: line for n, line in lines if n in near or n == options.header_line}
+            return Layout(sample, options, wanted)
+
+        for block in self._blocks:
+            self._head += block.split("\n")
+            below = self._head[top:]
+            if len(below) >= SAMPLE_LINES or sum(map(len, below)) > _SAMPLE_CHARACTERS:
                 break
-            if eager and lines and len(sample) < _EAGER_LINES:
+            if live and len(below) < _LIVE_SAMPLE_LINES:
                 with suppress(InputError):
-                    if (layout := find_layout(self._head, options, wanted)).certain:
-                        return layout
-        return find_layout(self._head[: top + SAMPLE_LINES], options, wanted)
+                    if (found := layout()).settled:
+                        return found
+        return layout()
 
     def extent(self, index: int) -> None:
         return None
 
     def chunks(self, indices: Sequence[int]) -> Iterator[Chunk]:
-        first = self._layout.data_line
-        for lines in chain([self._head[first - 1 :]], self._blocks):
-            if any(lines) and (chunk := self._chunk(lines, first, indices)):
-                yield chunk
-            first += len(lines)
+        line = self._layout.data_line
+        for block in chain(["\n".join(self._head[line - 1 :])], self._blocks):
+            text = block
+            if self._unusual.search(f"\n{block}\n"):
+                rows = filter(self._is_row, block.split("\n"))
+                text = "\n".join(_EMPTY_CELL if self._totals.match(row) else row for row in rows)
+            if text := text.strip("\n"):
+                yield Chunk(self._columns(text, indices), partial(self._fault, block, line))
+            line += block.count("\n") + 1
 
-    def _chunk(self, lines: list[str], first: int, indices: Sequence[int]) -> Chunk | None:
-        rows = cache(lambda: list(self._rows(lines)))
-        columns = self._parse_regular(lines, indices)
-        if columns is None:
-            if not rows():
-                return None
-            columns = self._parse_any([cells for _, cells in rows()], indices)
+    def _columns(self, text: str, indices: Sequence[int]) -> list[Column]:
+        """The parser converts the numbers itself, unless a row or a cell is out of order."""
+        layout, width, decimal = self._layout, len(self.header), self._decimal_mark(text)
+        [first] = split([text.partition("\n")[0]], layout.separator)
+        floats = {*indices} & {*layout.numeric} - layout.stamps
+        types = dict.fromkeys(range(len(first)), "U1")  # The cheapest, for cells not used.
+        types |= dict.fromkeys([*indices, *range(width, len(first))], "O")
+        types |= dict.fromkeys(floats, "f8")
+        with suppress(ValueError):
+            table = parse(text, layout.separator, [(str(i), t) for i, t in types.items()], decimal)
+            cells = [table[str(index)][:, 0] for index in types]
+            if layout.fits(first[:width] + ["".join(extra).strip() for extra in cells[width:]]):
+                return [
+                    cells[i].copy()
+                    if i in floats
+                    else to_column(map(str.strip, cells[i]), i in layout.stamps)
+                    for i in indices
+                ]
+        rows = split(list(filter(None, text.split("\n"))), layout.separator, decimal)
+        rows = [row if layout.fits(row) else [] for row in rows]
+        return [to_column([cell_at(row, i) for row in rows], i in layout.stamps) for i in indices]
 
-        def fault(row: int, index: int) -> str:
-            place, cells = rows()[row]
-            cell = cells[index] if index < len(cells) else ""
-            cause = self._misfit(cells) or explain(cell, self._stamps.get(index, False))
-            worded = kind(cell) is Kind.TEXT and index in self._layout.numeric
-            if first + place == self._layout.data_line and (worded or self._misfit(cells)):
-                cause += f"; if that line is no data row, give --data-line {first + place + 1}"
-            return f"(line {first + place}), column {self.header[index]!r}: {cause}"
-
-        return Chunk(columns, fault)
-
-    def _parse_regular(self, lines: list[str], indices: Sequence[int]) -> list[Column] | None:
-        """numpy's parser, several times as fast, for blocks in which no row needs a closer look."""
-        separator, text = self._layout.separator, "\n".join(lines)
-        if "#" in text or "%" in text or "//" in text:
-            lines = [line for line in lines if not self._is_comment(line)]
-        lines = list(filter(None, lines))
-        if not lines or any(map(_TOTALS.match, lines[-4:])):
-            return None
-        cells = split(lines[0], separator)
-        if not any(cells) or self._misfit(cells) or max(indices) >= len(cells):
-            return None
-        if self._decimal is None and "." in text:
-            return None
-        stamps = [i for i in indices if self._stamps.get(i, holds_stamps([cells[i]]))]
-        if self._decimal == ",":
-            if separator == "," or stamps:
-                return None
-            lines = "\n".join(lines).replace(".", "?").replace(",", ".").split("\n")
-        # With a field for every cell, a row that has more or fewer is noticed.
-        extra = range(len(self.header), len(cells))
-        types = dict.fromkeys(indices, "f8") | dict.fromkeys([*stamps, *extra], "O")
-        dtype = np.dtype([(str(index), types.get(index, "U1")) for index in range(len(cells))])
-        try:
-            delimiter = None if separator == " " else separator
-            rows = np.loadtxt(lines, dtype, None, delimiter, quotechar='"', ndmin=1)
-        except ValueError:
-            return None
-        if len(rows) != len(lines) or any("".join(rows[str(index)]).strip() for index in extra):
-            return None
-        columns = [
-            to_stamps(list(map(str.strip, rows[str(i)]))) if i in stamps else rows[str(i)].copy()
-            for i in indices
-        ]
-        if not all(np.isfinite(column).all() for column in columns):
-            return None
-        self._stamps |= {index: index in stamps for index in indices}
-        return columns
-
-    def _parse_any(self, rows: list[list[str]], indices: Sequence[int]) -> list[Column]:
-        if self._decimal is None:
-            self._decimal = decimal_mark(rows, self._layout.separator)
+    def _decimal_mark(self, text: str) -> str:
+        """The first rows to show a decimal mark settle it for the rest of the file."""
+        separator = self._layout.separator
+        comma = r'"[-+]?\d*,' if separator == "," else ","
+        if self._decimal is None and ("." in text or re.search(comma, text)):
+            self._decimal = decimal_mark(split(text.split("\n"), separator), separator)
         # Between semicolons, a point that has not shown itself as the mark may group thousands.
-        decimal = self._decimal or ("," if self._layout.separator == ";" else None)
-        rows = [[] if self._misfit(row) else row for row in rows]
-        columns = []
-        for index in indices:
-            cells = [row[index] if index < len(row) else "" for row in rows]
-            if index not in self._stamps:
-                self._stamps[index] = holds_stamps(cells)
-            stamps = self._stamps[index]
-            columns.append(to_stamps(cells) if stamps else to_numbers(cells, decimal))
-        return columns
+        return self._decimal or ("," if separator == ";" else ".")
 
-    def _rows(self, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
-        for place, line in enumerate(lines):
-            cells = split(line, self._layout.separator)
-            # A lone "" is how an empty cell is written where it is the only one.
-            if (any(cells) or line == '""') and not self._is_comment(line):
-                yield place, cells
+    def _is_row(self, line: str) -> bool:
+        """In a first column of labels, #7 is a label and not a comment."""
+        if COMMENT.match(line):
+            [cells] = split([line], self._layout.separator)
+            return 0 not in self._layout.numeric and len(cells) == len(self.header)
+        return line == _EMPTY_CELL or not self._blank.fullmatch(line)
 
-    def _is_comment(self, line: str) -> bool:
-        """In a first column of labels, #7 is a label."""
-        layout = self._layout
-        return bool(COMMENT.match(line)) and (
-            0 in layout.numeric or len(split(line, layout.separator)) != len(self.header)
-        )
-
-    def _misfit(self, cells: list[str]) -> str | None:
-        """Why no cell of a row can be trusted, if that is so."""
-        layout, width = self._layout, len(self.header)
-        if cells and _TOTALS.fullmatch(cells[0]):
-            return "the row holds totals; leave it out with --rows"
-        if layout.separator == " ":
-            fits = len(cells) == width
-        else:
-            spills = len(cells) > layout.cells and any(cells[width:])
-            fits = len(cells) > layout.numeric[-1] and not spills
-        return None if fits else f"expected {width} cells in the row, found {len(cells)}"
+    def _fault(self, block: str, start: int, row: int, index: int) -> Template:
+        """What is wrong with a cell in a block that starts at line `start`."""
+        layout, lines = self._layout, enumerate(block.split("\n"), start)
+        number, line = [(number, line) for number, line in lines if self._is_row(line)][row]
+        [cells] = split([line], layout.separator)
+        cause = explain(cell := cell_at(cells, index), index in layout.stamps)
+        doubtful = bool(cell) and not VALUE.fullmatch(cell) and index in layout.numeric
+        if self._totals.match(line):
+            cause = t"the row holds totals; leave it out with {Option('rows')}"
+        elif not layout.fits(cells):
+            cause = f"expected {len(self.header)} cells in the row, found {len(cells)}"
+            doubtful = True
+        if doubtful and number == layout.data_line:
+            cause = t"{cause}; if that line is no data row, give {Option('data_line', number + 1)}"
+        return t"(line {number}), column {self.header[index]!r}: {cause}"
