@@ -38,7 +38,9 @@ class TextSource:
         self._blank = re.compile(rf'[\s",;{separator}]*?')
         self._totals = re.compile(rf'\s*"?{_TOTALS}\s*([\t{separator}]|$)')
         # One search of a block shows whether any line may be blank, a comment or totals.
-        self._unusual = re.compile(rf"\n(?![-\d\n]){self._blank.pattern}(?:[\n#%/`]|{_TOTALS})")
+        self._unusual = re.compile(
+            rf'\n(?![ "]*+[-\d]|\n){self._blank.pattern}(?:[\n#%/`]|{_TOTALS})'
+        )
         self.header = layout.header
         self.notes: dict[str, Any] = {
             "format": "text",
