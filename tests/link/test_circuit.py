@@ -4,8 +4,9 @@ import operator
 import random
 import subprocess
 
-from amaranth import Array, Cat, Module, Mux, Shape, Signal
-from amaranth.lib import memory, wiring
+import pytest
+from amaranth import Array, Cat, ClockDomain, Instance, Module, Mux, Shape, Signal, signed
+from amaranth.lib import data, memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.sim import Simulator
 
@@ -24,6 +25,7 @@ class Medley(wiring.Component):
         self.inputs = [Signal(64) for _ in range(INPUTS)]
         self.m, self.wires = Module(), []
         self.values = [*self.operators(), *self.switches(), *self.memories()]
+        self.values += [*self.corners()]
         self.words = [v[low : low + 64] for v in self.values for low in range(0, len(v), 64)]
         super().__init__(
             {f"in{n}": In(64) for n in range(INPUTS)}
@@ -46,6 +48,7 @@ class Medley(wiring.Component):
             x, wide = self.number(), self.number([*WIDTHS, 65, 150])
             yield from (-x, ~wide, wide.any(), wide.all(), wide.xor(), wide == self.number())
             yield from (x << self.bits(6), x >> self.bits(7), Mux(self.bits(2), x, wide))
+            yield from (wide >> self.bits(8), wide != x, x < 0, x * -3, x == 1)
             yield from (wide.bit_select(self.bits(8), 70), wide.word_select(self.bits(4), 9))
             yield Cat(x[-1].replicate(70), 1, wide.rotate_left(5))
 
@@ -74,6 +77,31 @@ class Medley(wiring.Component):
             direct = cells.read_port(domain="comb")
             self.m.d.comb += [direct.addr.eq(self.bits(2)), write.data.eq(self.bits(width))]
             yield from (port.data for port in (*reads, direct))
+
+    def corners(self):
+        """Empty values, constant conditions, a structured memory and a nested register."""
+        m, empty, target = self.m, Signal(0), Signal(8, init=5)
+        m.d.sync += empty.eq(self.bits(1))
+        yield from (empty.any(), empty.all(), empty == 0, empty + self.number())
+        with m.If(0):
+            m.d.comb += target.eq(1)
+        with m.Elif(1), m.Switch(empty), m.Case(0):
+            m.d.comb += target[2:6].eq(self.bits(4))
+        m.d.comb += target[5].eq(self.bits(1))
+        yield target
+
+        for shape, init in (signed(5), [-3]), (data.StructLayout({"a": signed(5)}), [{"a": -3}]):
+            m.submodules += (cells := memory.Memory(shape=shape, depth=1, init=init))
+            write = cells.write_port()
+            read = cells.read_port(transparent_for=[write])
+            m.d.comb += [write.en.eq(self.bits(3).all()), write.data.eq(self.bits(5))]
+            yield Cat(read.data)
+
+        outer, inner, total = Module(), Module(), Signal(70, init=2**69 + 1)
+        m.submodules += outer
+        outer.submodules += inner
+        inner.d.sync += total.eq(total + self.bits(70))
+        yield total
 
     def elaborate(self, platform):
         m = Module()
@@ -122,3 +150,33 @@ def test_every_cell_behaves_as_in_amaranths_simulator(tmp_path):
     found = zip(*compiled(Medley(), stimulus, tmp_path), strict=True)
     for word, ours, theirs in zip(dut.words, found, expected, strict=True):
         assert ours == theirs, repr(word)
+
+
+class Unsupported(wiring.Component):
+    a: In(8)
+    y: Out(8)
+
+    def __init__(self, feature):
+        self.feature = feature
+        super().__init__()
+
+    def elaborate(self, platform):
+        m = Module()
+        m.domains.sync = sync = ClockDomain(
+            clk_edge="neg" if self.feature == "falling edges" else "pos",
+            async_reset=self.feature == "asynchronous resets",
+        )
+        m.d.comb += sync.rst.eq(self.a[0])
+        if self.feature == "instance of PLL":
+            m.submodules += Instance("PLL", i_A=self.a, o_Y=self.y)
+        else:
+            m.d.sync += self.y.eq(self.y // self.a if self.feature == "divfloor" else self.a)
+        return m
+
+
+@pytest.mark.parametrize(
+    "feature", ["falling edges", "asynchronous resets", "instance of PLL", "divfloor"]
+)
+def test_what_cannot_be_simulated_is_refused(feature):
+    with pytest.raises(NotImplementedError, match=feature):
+        circuit_source(Unsupported(feature))

@@ -1,4 +1,4 @@
-"""A compiled board, which behaves as a serial port with its own sense of time."""
+"""A compiled board with the interface of a serial port, in simulated time."""
 
 import ctypes
 import weakref
@@ -15,7 +15,7 @@ from .compiler import compiled
 from .gateware import Top
 
 CLOCK_HZ = 12_000_000
-"""It only sets the scale of simulated time: four clocks a bit at the usual baud rate."""
+"""It only scales simulated time: four clocks a bit at the usual baud rate."""
 
 OPTIONS = LinkOptions(record_depth=1 << 20)
 
@@ -32,7 +32,7 @@ class _Transfer(ctypes.Structure):
 
 
 class VirtualBoard:
-    """The board's clock runs only within `read`.
+    """A cycle-accurate simulation of a board that holds `design`. It runs only within `read`.
 
     Bytes go straight to and from the link, one a clock. With `host_baud` they pass through the
     board's own UART instead, from a second UART that runs at that rate.

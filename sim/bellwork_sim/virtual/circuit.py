@@ -4,17 +4,16 @@ It starts as zeroed memory, on which `power_on()` is called. Its ports are membe
 the inputs, and leaves in the outputs what they were just before the edge, which is when a handshake
 counts. A domain whose clock is `ClockSignal() & enable` costs nothing in the clocks it sits out.
 
-CXXRTL does the same for any design. Doing it only for what a board contains runs faster, compiles
-in a fraction of the time, and needs no Yosys. The netlist is private to Amaranth 0.5.
+Only what a board contains is supported: rising edges, synchronous resets, ports of up to 64 bits
+and arithmetic of up to 128, without division. docs/driver.md compares this with CXXRTL.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from amaranth.hdl import Fragment, Value
-from amaranth.hdl import _nir as nir
-from amaranth.hdl._ir import build_netlist
 from amaranth.lib import wiring
+
+from bellwork_hdl.netlist import Cell, Memory, Netlist
 
 from .logic import WORD, Logic, words
 
@@ -30,16 +29,16 @@ template <class T> T shift_left(T x, u64 n) { return n < 8 * sizeof x ? x << n :
 template <class T> T shift_right(T x, u64 n) {
     return n < 8 * sizeof x ? x >> n : x >> (8 * sizeof x - 1) >> 1;
 }
+// The 64 bits from bit `n` of `x`, whose last word repeats for ever.
+template <unsigned N> u64 window(const u64 (&x)[N], u64 n) {
+    return n / 64 < N - 1 ? (u128(x[n / 64 + 1]) << 64 | x[n / 64]) >> n % 64 : x[N - 1];
+}
 """
 
 
 def circuit_source(top: wiring.Component) -> str:
-    ports = [
-        ("__".join(map(str, path)), Value.cast(value), None)
-        for path, _, value in top.signature.flatten(top)
-    ]
-    netlist = build_netlist(Fragment.get(top, None), ports)
-    return "\n".join([_PRELUDE, *_Writer(netlist).lines(), ""])
+    """The C++ that defines `Circuit`."""
+    return "\n".join([_PRELUDE, *_Writer(Netlist.of(top)).lines(), ""])
 
 
 def _storage(width: int) -> Iterator[tuple[int, str]]:
@@ -55,34 +54,36 @@ def _word_of(value: int, word: int) -> str:
 class _Writer:
     """Each domain has two copies of its registers: an edge reads one and writes the other."""
 
-    def __init__(self, netlist: nir.Netlist) -> None:
-        self._top, self._cells = netlist.top, netlist.cells
-        by_clock = defaultdict(list)
-        for index, cell in enumerate(self._cells):
-            if isinstance(cell, nir.FlipFlop | nir.SyncReadPort | nir.SyncWritePort):
-                if cell.clk_edge != "pos" or getattr(cell, "arst", 0):
-                    raise NotImplementedError(f"the virtual board cannot simulate {cell!r}")
-                by_clock[cell.clk].append(index)
+    def __init__(self, netlist: Netlist) -> None:
+        self._netlist = netlist
+        by_clock: dict[int, dict[int, Cell]] = defaultdict(dict)
+        for index, cell in enumerate(netlist.cells):
+            if "CLK" in cell.inputs:
+                if cell.type == "adff" or not cell.parameters.get("CLK_POLARITY", 1):
+                    raise NotImplementedError(
+                        "the virtual board has no falling edges or asynchronous resets"
+                    )
+                by_clock[cell.inputs["CLK"][0]][index] = cell
         self._clocks, self._domains = list(by_clock), list(by_clock.values())
-        self._state = {
-            index: [f"u64(now{number}->r{index}_{word})" for word, _ in self._storage(index)]
+        registers = {
+            index: [f"u64(now{number}->r{index}_{word})" for word, _ in _storage(cell.width)]
             for number, domain in enumerate(self._domains)
-            for index in domain
+            for index, cell in domain.items()
         }
-        self._logic = Logic(netlist, self._state)
-
-    def _storage(self, index: int) -> Iterator[tuple[int, str]]:
-        return _storage(len(self._cells[index].output_nets(index)))
+        self._logic = Logic(netlist.cells, registers)
 
     def lines(self) -> Iterator[str]:
-        numbers = range(len(self._domains))
+        numbers, outputs = range(len(self._domains)), self._netlist.outputs
+        inputs = [cell.parameters["NAME"] for cell in self._netlist.cells if cell.type == "input"]
         for number in numbers:
             yield from self._registers(number)
 
         yield "struct Circuit {"
-        yield from (f"u64 {name};" for name in [*self._top.ports_i, *self._top.ports_o])
+        yield from (f"u64 {name};" for name in [*inputs, *outputs])
         yield from (f"Registers{n} registers{n}[2]; bool side{n};" for n in numbers)
-        yield from self._memories()
+        # A row for every address saves checking them.
+        for memory, name, _, kind in self._memories():
+            yield f"{kind} {name}[{1 << (len(memory.init) - 1).bit_length()}];"
         yield "void power_on();"
         yield "void clock();"
         yield "};"
@@ -101,7 +102,7 @@ class _Writer:
         yield from (f"const Registers{n} *now{n} = &registers{n}[side{n}];" for n in numbers)
         word = self._logic.word
         yield from self._logic.statements(
-            [f"{name} = {word(nets)};" for name, nets in self._top.ports_o.items()]
+            [f"{name} = {word(nets)};" for name, nets in outputs.items()]
             + [f"const bool edge_in{n} = {word([self._clocks[n]])};" for n in numbers]
         )
         for n in numbers:
@@ -110,27 +111,21 @@ class _Writer:
 
     def _registers(self, number: int) -> Iterator[str]:
         yield f"struct Registers{number} {{"
-        for index in self._domains[number]:
-            for word, kind in self._storage(index):
-                init = _word_of(getattr(self._cells[index], "init", 0), word)
-                yield f"{kind} r{index}_{word} = {init};"
+        for index, cell in self._domains[number].items():
+            for word, kind in _storage(cell.width):
+                yield f"{kind} r{index}_{word} = {_word_of(cell.parameters['INIT'], word)};"
         yield "};"
 
-    def _each_memory(self) -> Iterator[tuple[nir.Memory, str, int, str]]:
-        for index, cell in enumerate(self._cells):
-            if isinstance(cell, nir.Memory):
-                for word, kind in _storage(cell.width):
-                    yield cell, f"memory{index}_{word}", word, kind
-
-    def _memories(self) -> Iterator[str]:
-        # A place for every address saves checking them.
-        for memory, name, _, kind in self._each_memory():
-            yield f"{kind} {name}[{1 << (memory.depth - 1).bit_length()}];"
+    def _memories(self) -> Iterator[tuple[Memory, str, int, str]]:
+        """Each word of a memory's rows is an array: its memory, name, number and type."""
+        for index, memory in enumerate(self._netlist.memories):
+            for word, kind in _storage(memory.width):
+                yield memory, f"memory{index}_{word}", word, kind
 
     def _power_on(self) -> Iterator[str]:
         yield "void Circuit::power_on() {"
         yield from (f"registers{n}[0] = Registers{n}();" for n in range(len(self._domains)))
-        for memory, name, word, kind in self._each_memory():
+        for memory, name, word, kind in self._memories():
             if any(memory.init):
                 rows = ",".join(_word_of(row % (1 << memory.width), word) for row in memory.init)
                 yield f"static const {kind} {name}_init[] = {{{rows}}};"
@@ -138,36 +133,22 @@ class _Writer:
         yield "}"
 
     def _edge(self, number: int) -> Iterator[str]:
-        word = self._logic.word
         writes: list[tuple[str, str]] = []
-        for index in self._domains[number]:
-            cell = self._cells[index]
-            if isinstance(cell, nir.FlipFlop):
-                for n, nets in enumerate(words(cell.data)):
-                    yield f"next->r{index}_{n} = {word(nets)};"
-            elif isinstance(cell, nir.SyncReadPort):
-                for n, held in enumerate(self._state[index]):
-                    value = self._logic.read(cell, n)
-                    for port in (self._cells[other] for other in cell.transparent_for):
-                        same = f"-u64({word(port.addr)} == {word(cell.addr)})"
-                        mask = f"{same} & {word(words(port.en)[n])}"
-                        value = f"merge({value}, {word(words(port.data)[n])}, {mask})"
-                    yield f"next->r{index}_{n} = {word([cell.en])} ? {value} : {held};"
+        for index, cell in self._domains[number].items():
+            if cell.type == "dff":
+                for n, nets in enumerate(words(cell.inputs["D"])):
+                    yield f"next->r{index}_{n} = {self._logic.word(nets)};"
             else:
                 writes += self._write(cell)
         # A variable is computed where it is first needed, which for a read must be before this.
-        yield from (f"(void){value};" for _, value in writes)
+        yield from (f"(void){uses};" for _, uses in writes)
         yield from (statement for statement, _ in writes)
 
-    def _write(self, port: nir.SyncWritePort) -> Iterator[tuple[str, str]]:
+    def _write(self, port: Cell) -> Iterator[tuple[str, str]]:
         """For each word, the statement that writes it and an expression of all that it uses."""
-        word = self._logic.word
-        address = word(port.addr)
-        for n, (data, enables) in enumerate(zip(words(port.data), words(port.en), strict=True)):
-            row, value, mask = (
-                f"self->memory{port.memory}_{n}[{address}]",
-                word(data),
-                word(enables),
-            )
+        pairs = zip(words(port.inputs["DATA"]), words(port.inputs["EN"]), strict=True)
+        for n, (data, enables) in enumerate(pairs):
+            row = self._logic.row(port, n)
+            address, value, mask = map(self._logic.word, (port.inputs["ADDR"], data, enables))
             merged = value if len(set(enables)) == 1 else f"merge({row}, {value}, {mask})"
             yield f"if {mask} {row} = {merged};", f"({address}, {value}, {mask})"

@@ -1,12 +1,14 @@
 """From Amaranth to a shared library, through the C++ compiler."""
 
+import gc
 import hashlib
 import os
 import platform
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -36,6 +38,7 @@ def compiled(description: object, make_top: Callable[[], wiring.Component]) -> P
 
 
 def compiler_command() -> list[str]:
+    """The C++ compiler that `CXX` names, or `c++`."""
     return shlex.split(os.environ.get("CXX") or "c++")
 
 
@@ -47,15 +50,29 @@ def _hash_of_sources() -> str:
     return digest.hexdigest()
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Elaboration makes many long-lived objects, which the collector would scan over and over."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
 def _compile(make_top: Callable[[], wiring.Component], folder: Path) -> None:
     compiler = compiler_command()
     if not shutil.which(compiler[0]):
         raise ToolError(
             f"the virtual board needs a C++ compiler, and {compiler[0]} was not found. Install "
-            "g++ or clang++, or name one in CXX; --device model gives the same bits without one"
+            "g++ or clang++, or name one in CXX; "
+            "the device 'model' gives the same bits without one"
         )
 
-    (folder / "circuit.h").write_text(circuit_source(make_top()))
+    with _no_garbage_collection():
+        (folder / "circuit.h").write_text(circuit_source(make_top()))
     command = [*compiler, *_FLAGS, "-I.", str(_GLUE), "-o", _LIBRARY]
     with (folder / "compiler.log").open("wb") as log:
         process = subprocess.run(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)

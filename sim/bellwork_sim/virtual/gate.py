@@ -1,4 +1,4 @@
-"""Stops a core's clock while it has nothing to do, as most of a simulated clock's cost is there."""
+"""Clock gating for the core, which accounts for most of the cost of simulating a clock."""
 
 from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module, Signal
 from amaranth.lib import stream, wiring
@@ -7,10 +7,10 @@ from bellwork_hdl.core import Core
 
 
 class GatedCore(wiring.Component):
-    """Has the ports of `core` and gives the same bits, which do not depend on gaps.
+    """`core` with its clock stopped while it waits for input. Ports and results are the same.
 
-    A sample takes a clock for each of its bytes to cross the link. The core sits those out, and
-    so sees a sample on each of its own clocks.
+    A sample takes one clock per byte to cross the link. The core's clock is stopped for those, so
+    it receives a sample on each of its own clocks.
     """
 
     def __init__(self, core: Core) -> None:
@@ -50,16 +50,16 @@ class GatedCore(wiring.Component):
 
         sample, asked = enter(self.i, core.i), enter(request, core.bus.request)
         result, answered = leave(core.o, self.o), leave(core.bus.response, self.bus.response)
-        owed = Signal(16)
-        m.d.sync += owed.eq(owed + sample + asked - result - answered)
+        outstanding = Signal(16)
+        m.d.sync += outstanding.eq(outstanding + sample + asked - result - answered)
 
         # The margin covers the gap between two frames.
-        patience = core.design.sample.byte_count + 16
-        waiting = Signal(range(patience + 1))
+        timeout = core.design.sample.byte_count + 16
+        waiting = Signal(range(timeout + 1))
         m.d.sync += waiting.eq(waiting - (waiting != 0))
         with m.If(sample):
-            m.d.sync += waiting.eq(patience)
+            m.d.sync += waiting.eq(timeout)
         m.d.comb += running.eq(
-            alive & (self.i.valid | request.valid | (owed != 0) & (waiting == 0))
+            alive & (self.i.valid | request.valid | (outstanding != 0) & (waiting == 0))
         )
         return m

@@ -1,4 +1,4 @@
-"""What the virtual board simulates. It takes bytes as a stream, and gives them unasked."""
+"""The virtual board's top level: a byte stream in, and bytes out without back-pressure."""
 
 from amaranth import Module
 from amaranth.lib import stream, wiring

@@ -14,7 +14,10 @@ FAULTS: tuple[Fault, ...] = ("drop", "flip", "repeat", "insert")
 
 
 class Line:
-    """Stands in for `board` as a port. Each way, one of `faults` befalls `fault_rate` of bytes."""
+    """A port to `board` with a delay of `round_trip` seconds and random byte errors.
+
+    In each direction, a byte suffers one of `faults` with probability `fault_rate`.
+    """
 
     def __init__(
         self,

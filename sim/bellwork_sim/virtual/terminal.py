@@ -15,6 +15,8 @@ _QUIET_SLICES = 25
 
 
 class Terminal:
+    """A pseudo-terminal, named by `port`, that is connected to `board`."""
+
     def __init__(self, board: VirtualBoard) -> None:
         self._board = board
         # Holding the far end open too keeps the port alive between one host and the next.
@@ -31,7 +33,7 @@ class Terminal:
         os.close(self._far)
 
     def serve(self, stop: threading.Event | None = None) -> None:
-        """Until `stop` is set, or for ever."""
+        """Relays bytes between the terminal and the board, until `stop` is set or for ever."""
         quiet = 0
         while not (stop and stop.is_set()):
             resting = quiet >= _QUIET_SLICES
