@@ -16,7 +16,7 @@ from amaranth import (
     Value,
     signed,
 )
-from amaranth.hdl._ast import AnyConst, AnySeq
+from amaranth.asserts import AnyConst, AnySeq
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 

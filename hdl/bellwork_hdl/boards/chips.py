@@ -17,6 +17,19 @@ _EMPTY_DESIGN = "module \\top\n wire \\unused\nend\n"
 # nextpnr offers the whole die of the 25F, which is more than this part is sold with.
 _DATA_SHEET = {"LFE5U-12F": flow.Resources(luts=12144, ffs=12144, dsps=28, brams=32)}
 
+# nextpnr's names for the parts and packages of the data sheets.
+_ECP5_SERIES = {"LFE5U": "", "LFE5UM": "um-", "LFE5UM5G": "um5g-"}
+_ECP5_PACKAGES = {"BG": "CABGA", "MG": "CSFBGA"}
+_ICE40_DIES = {
+    "iCE40LP4K": "lp8k",
+    "iCE40HX4K": "hx8k",
+    "iCE40UP3K": "up5k",
+    "iCE5LP1K": "u4k",
+    "iCE5LP2K": "u4k",
+    "iCE5LP4K": "u4k",
+}
+"""Of the parts that are not named after their die."""
+
 
 @dataclass(frozen=True)
 class Chip:
@@ -78,8 +91,9 @@ class Chip:
 def chip_of(platform: Platform) -> Chip | None:
     """None for a part that needs its vendor's tools."""
     if isinstance(platform, LatticePlatform) and platform.family == "ecp5":
-        part = platform._nextpnr_device_options[platform.device]
-        package = platform._nextpnr_package_options[platform.package].upper()
+        series, size = platform.device.split("-")
+        part = f"--{_ECP5_SERIES[series]}{size.removesuffix('F')}k"
+        package = _ECP5_PACKAGES[platform.package[:2]] + platform.package[2:]
         return Chip(
             platform.device,
             "ecp5",
@@ -91,8 +105,10 @@ def chip_of(platform: Platform) -> Chip | None:
             packing=["--compress", "top.config", "top.bit"],
         )
     if isinstance(platform, SiliconBluePlatform):
-        part = platform._nextpnr_device_options[platform.device]
-        suffix = platform._nextpnr_package_options.get(platform.device, "")
+        part = "--" + _ICE40_DIES.get(
+            platform.device, platform.device.removeprefix("iCE40").lower()
+        )
+        suffix = ":4k" if platform.device in ("iCE40LP4K", "iCE40HX4K") else ""
         return Chip(
             platform.device,
             "ice40",
@@ -106,7 +122,8 @@ def chip_of(platform: Platform) -> Chip | None:
             safe_mhz=24,
         )
     if isinstance(platform, GowinPlatform) and platform.toolchain == "Apicula":
-        database = platform._chipdb_device
+        # A GW1NR is a GW1N with memory in its package, and shares its database.
+        database = platform.family.replace("GW1NR-", "GW1N-")
         return Chip(
             platform.family,
             "gowin",

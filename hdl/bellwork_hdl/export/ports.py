@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from amaranth.hdl import Fragment, Value
-from amaranth.hdl._ir import build_netlist
 from amaranth.lib import data
 
 from ..datapath import Datapath
@@ -14,6 +12,7 @@ from ..design import Design
 from ..errors import InputError
 from ..fields import FLAG, Payload
 from ..fixed import Format
+from ..netlist import Netlist, driver
 from ..parts import Parts
 from ..schedule import schedule
 from .conversion import Conversion, Units
@@ -68,8 +67,8 @@ class Pinout:
             if port.column is not None and notes and port.field in notes:
                 sample[place] = replace(port, doc=notes[port.field])
         if not design.learns:
-            heeded = _heeded_bits(design)
-            sample = [port for port in sample if port.offset in heeded]
+            used = _used_bits(design)
+            sample = [port for port in sample if port.offset in used]
         result = list(_ports(design.result, meanings, inward=False))
         if any(port.conversion for port in result):
             doc = "1 if a prediction was past the ends of its port, and saturated"
@@ -112,23 +111,18 @@ def _meaning(port: Port, meaning: Meaning, inward: bool) -> Port:
     return replace(port, format=outer[0], units=outer[1], conversion=conversion)
 
 
-def _heeded_bits(design: Design) -> set[int]:
+def _used_bits(design: Design) -> set[int]:
     """The bits of a sample from which a path leads to a result or to a memory."""
-    datapath = Datapath(design, Parts(), schedule(design).plan)
-    ports = [("sample", Value.cast(datapath.sample), None)]
-    ports += [("result", Value.cast(datapath.result), None)]
-    netlist = build_netlist(Fragment.get(datapath, None), ports)
-    first, width = netlist.top.ports_i["sample"]
-
-    waiting = [i for i, cell in enumerate(netlist.cells) if i == 0 or not cell.output_nets(i)]
-    reached, bits = set(waiting), set()
+    netlist = Netlist.of(Datapath(design, Parts(), schedule(design).plan))
+    writes = [cell for cell in netlist.cells if cell.type == "memory_write"]
+    waiting = [netlist.outputs["result"], *(n for cell in writes for n in cell.inputs.values())]
+    reached, bits = set(), set()
     while waiting:
-        for net in netlist.cells[waiting.pop()].input_nets():
-            if net.is_const:
-                continue
-            if net.cell == 0 and first <= net.bit < first + width:
-                bits.add(net.bit - first)
-            elif net.cell not in reached:
-                reached.add(net.cell)
-                waiting.append(net.cell)
+        for index, bit in map(driver, waiting.pop()):
+            cell = netlist.cells[index]
+            if cell.type == "input" and cell.parameters["NAME"] == "sample":
+                bits.add(bit)
+            elif index not in reached:
+                reached.add(index)
+                waiting += cell.inputs.values()
     return bits
