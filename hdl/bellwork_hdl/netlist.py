@@ -12,6 +12,7 @@ write port.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Mux, Shape, Signal, Value
@@ -210,28 +211,42 @@ class _Reader:
                         new = self._gate("pmux", len(bits), A=old, B=new, S=taken)
                     values.update(zip(bits, new, strict=True))
                 case ["switch", *tokens]:
-                    (test,) = _signals(tokens, wires)
-                    remaining, line = taken, next(lines)
-                    while line != ["end"]:
-                        matched = self._matches(test, line[1:])
-                        line = self._case(lines, wires, self._both(remaining, matched), values)
-                        remaining = self._both(remaining, self._gate("not", A=matched))
+                    self._switch(lines, wires, taken, values, _signals(tokens, wires)[0])
                 case line:
                     return line
+
+    def _switch(
+        self, lines: _Lines, wires: _Wires, taken: Nets, values: dict[int, int], test: Nets
+    ) -> None:
+        """Applies the first case that matches `test`. One without patterns is the default."""
+        earlier: list[tuple[str, Nets]] = []
+        line = next(lines)
+        while line != ["end"]:
+            patterns = [text.rstrip(",").partition("'")[2][::-1] for text in line[1:]]
+            options = [(each, self._matches(test, each)) for each in patterns or ["-" * len(test)]]
+            matched = reduce(lambda a, b: self._gate("or", A=a, B=b), (net for _, net in options))
+            chosen = self._both(taken, matched)
+            for pattern, net in earlier:
+                if any(_overlap(pattern, own) for own, _ in options):
+                    chosen = self._both(chosen, self._gate("not", A=net))
+            earlier += options
+            line = self._case(lines, wires, chosen, values)
 
     def _both(self, a: Nets, b: Nets) -> Nets:
         return b if a == [1] else a if b == [1] else self._gate("and", A=a, B=b)
 
-    def _matches(self, test: Nets, patterns: Sequence[str]) -> Nets:
-        """Whether `test` matches one of `patterns`, such as `3'1-0`. None at all is the default."""
-        matched: Nets = [1]
-        for number, pattern in enumerate(patterns):
-            digits = pattern.rstrip(",").partition("'")[2][::-1]
-            bits = [bit for bit, digit in zip(test, digits, strict=True) if digit != "-"]
-            wanted = [int(digit) for digit in digits if digit != "-"]
-            equal = bits if wanted == [1] else self._gate("eq", A=bits, B=wanted)
-            matched = self._gate("or", A=matched, B=equal) if number else equal
-        return matched
+    def _matches(self, test: Nets, pattern: str) -> Nets:
+        """`pattern` has 0, 1 or - for each bit of `test`, least significant first."""
+        bits = [bit for bit, digit in zip(test, pattern, strict=True) if digit != "-"]
+        wanted = [int(digit) for digit in pattern if digit != "-"]
+        if not wanted:
+            return [1]
+        return bits if wanted == [1] else self._gate("eq", A=bits, B=wanted)
+
+
+def _overlap(a: str, b: str) -> bool:
+    """Whether some value matches both patterns."""
+    return all(x == y or "-" in (x, y) for x, y in zip(a, b, strict=True))
 
 
 def _signals(tokens: Sequence[str], wires: _Wires) -> list[Nets]:

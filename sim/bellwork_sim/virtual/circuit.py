@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from amaranth.lib import wiring
 
-from bellwork_hdl.netlist import Cell, Memory, Netlist
+from bellwork_hdl.netlist import Cell, Memory, Netlist, Nets, driver
 
 from .logic import WORD, Logic, words
 
@@ -28,10 +28,6 @@ static u64 merge(u64 old, u64 fresh, u64 mask) { return old ^ ((old ^ fresh) & m
 template <class T> T shift_left(T x, u64 n) { return n < 8 * sizeof x ? x << n : 0; }
 template <class T> T shift_right(T x, u64 n) {
     return n < 8 * sizeof x ? x >> n : x >> (8 * sizeof x - 1) >> 1;
-}
-// The 64 bits from bit `n` of `x`, whose last word repeats for ever.
-template <unsigned N> u64 window(const u64 (&x)[N], u64 n) {
-    return n / 64 < N - 1 ? (u128(x[n / 64 + 1]) << 64 | x[n / 64]) >> n % 64 : x[N - 1];
 }
 """
 
@@ -134,15 +130,36 @@ class _Writer:
 
     def _edge(self, number: int) -> Iterator[str]:
         writes: list[tuple[str, str]] = []
+        resets: dict[int, list[str]] = defaultdict(list)
         for index, cell in self._domains[number].items():
-            if cell.type == "dff":
-                for n, nets in enumerate(words(cell.inputs["D"])):
-                    yield f"next->r{index}_{n} = {self._logic.word(nets)};"
-            else:
+            if cell.type == "memory_write":
                 writes += self._write(cell)
+                continue
+            data = cell.inputs["D"]
+            if reset := self._reset_of(data):
+                resets[reset["S"][0]] += self._load(index, reset["B"])
+                data = reset["A"]
+            yield from self._load(index, data)
+        # One test for all the registers that share a reset is much faster than one for each.
+        for net, loads in resets.items():
+            yield f"if {self._logic.word([net])} {{ {' '.join(loads)} }}"
         # A variable is computed where it is first needed, which for a read must be before this.
         yield from (f"(void){uses};" for _, uses in writes)
         yield from (statement for statement, _ in writes)
+
+    def _reset_of(self, data: Nets) -> dict[str, Nets] | None:
+        """The inputs of the `pmux` that `data` is, if its select chooses a constant."""
+        if data:
+            index, _ = driver(data[0])
+            cell = self._netlist.cells[index]
+            whole = list(map(driver, data)) == [(index, bit) for bit in range(cell.width)]
+            if cell.type == "pmux" and whole and set(cell.inputs["B"]) <= {0, 1}:
+                return cell.inputs
+        return None
+
+    def _load(self, index: int, data: Nets) -> Iterator[str]:
+        for n, nets in enumerate(words(data)):
+            yield f"next->r{index}_{n} = {self._logic.word(nets)};"
 
     def _write(self, port: Cell) -> Iterator[tuple[str, str]]:
         """For each word, the statement that writes it and an expression of all that it uses."""

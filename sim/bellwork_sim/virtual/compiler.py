@@ -24,7 +24,9 @@ _HERE = Path(__file__).parent
 _GLUE = _HERE / "glue.cc"
 _LIBRARY = "board.so"
 
-_FLAGS = ("-std=c++14", "-O1", "-shared", "-fPIC", "-w")
+# GCC spends long in search of dead stores, of which there are none. Clang ignores --param.
+_NO_DEAD_STORES = "--param=dse-max-alias-queries-per-store=0"
+_FLAGS = ("-std=c++14", "-O1", _NO_DEAD_STORES, "-shared", "-fPIC", "-w")
 
 
 def compiled(description: object, make_top: Callable[[], wiring.Component]) -> Path:

@@ -130,12 +130,7 @@ class Logic:
                 return f"{x} {_ORDER[cell.type]} {y}"
             case "shr" | "sshr" | "shift":
                 # `shift` is Amaranth's `bit_select`, which extends a sign without limit.
-                if len(a) <= WORD:
-                    value = self._number(a, len(a), signed)
-                    return f"u64(shift_right({value}, {self.word(b)} + {low})) & {mask}"
-                padded = words(_extended(a, WORD * (len(words(a)) + 1), signed))
-                array = ", ".join(map(self.word, padded))
-                return f"window({{{array}}}, {self.word(b)} + {low}) & {mask}"
+                return f"{self._shifted_right(a, f'({self.word(b)} + {low})', signed)} & {mask}"
             case "neg":
                 value = f"-{number(a)}"
             case "add" | "sub" | "mul":
@@ -149,6 +144,16 @@ class Logic:
     def row(self, port: Cell, word: int) -> str:
         """A word of the row that a memory's port addresses."""
         return f"self->memory{port.parameters['MEMORY']}_{word}[{self.word(port.inputs['ADDR'])}]"
+
+    def _shifted_right(self, nets: Nets, amount: str, signed: bool) -> str:
+        """The lowest word of `nets >> amount`."""
+        if len(nets) <= WORD:
+            return f"u64(shift_right({self._number(nets, WORD, signed)}, {amount}))"
+        choices = []
+        for low in range(0, len(nets), WORD):
+            pair = self._number(nets[low : low + 2 * WORD], 2 * WORD, signed)
+            choices.append(f"{amount} < {low + WORD} ? u64({pair} >> {amount} % {WORD})")
+        return f"({' : '.join(choices)} : {self.word([nets[-1] if signed else 0] * WORD)})"
 
     def _equal(self, a: Nets, b: Nets) -> str:
         pairs = zip(words(a), words(b), strict=True)
