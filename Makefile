@@ -39,7 +39,7 @@ bitstream: .venv/installed
 	$(BIN)/bellwork build "$(DESIGN)" --board "$(BOARD)" -o "build/$(BOARD)"
 
 simulators: .venv/installed
-	$(BIN)/python -m bellwork_sim.install
+	$(BIN)/python -m bellwork_sim.testing.install
 
 lock: | $(UV)
 	$(UV) pip compile pyproject.toml --quiet --upgrade --all-extras --group dev --universal \

@@ -21,7 +21,7 @@ from bellwork_hdl.fixed import Reals
 from bellwork_hdl.parts import Parts
 
 from . import cores
-from .rivals.cpu import in_c, in_padasip
+from .rivals.cpu import best_seconds, in_c, in_padasip
 from .rivals.gateware import Lms, simulated_errors
 from .streams import core_errors, stream
 
@@ -74,13 +74,13 @@ def gateware(design: Design, slow: Records, *, pipelined: bool) -> Entry:
 
 def cpu(name: str, job: str, design: Design, slow: Records) -> Entry:
     """It is timed on the channels of all the copies that are routed, and scored on those of one."""
-    run = {"C": in_c, "padasip": in_padasip}[name]
-    step, error = best(lambda step: run(design, slow, step)[0], STEPS)
+    prepare, repeats = {"C": (in_c, 50), "padasip": (in_padasip, 3)}[name]
+    step, error = best(lambda step: prepare(design, slow, step)(), STEPS)
     whole = replace(design, channels=cores.JOBS[job].copies * design.channels)
 
     def rate(kind: str) -> float:
         samples = stream(whole, kind, _TIMED_SAMPLES // whole.channels)
-        return len(samples) / run(whole, samples, step)[1] / 1e6
+        return len(samples) / best_seconds(prepare(whole, samples, step), repeats) / 1e6
 
     return Entry(name, rate("white"), rate("slow"), step, error)
 

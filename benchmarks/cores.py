@@ -18,7 +18,6 @@ from bellwork.exporting import drop_in
 from bellwork_hdl.boards.flow import Report
 from bellwork_hdl.boards.measure import route
 from bellwork_hdl.design import Design
-from bellwork_hdl.schedule import schedule
 
 from .streams import distance_from_float
 
@@ -80,7 +79,7 @@ def median_mhz(reports: Sequence[Report]) -> float:
 
 def rate(name: str, reports: Sequence[Report]) -> float:
     """In millions of samples a second."""
-    return JOBS[name].copies * median_mhz(reports) / schedule(Design.load(name)).clocks_per_sample
+    return JOBS[name].copies * median_mhz(reports) / Design.load(name).schedule.clocks_per_sample
 
 
 def label(name: str) -> str:
@@ -90,7 +89,7 @@ def label(name: str) -> str:
 
 def row(name: str, reports: Sequence[Report]) -> list[str]:
     design = Design.load(name)
-    timing, used = schedule(design), reports[0].used
+    timing, used = design.schedule, reports[0].used
     return [
         label(name),
         f"{rate(name, reports):.1f}",

@@ -15,8 +15,8 @@ from bellwork.driver import BoardDevice, open_device
 from bellwork_hdl.design import Design, shipped_designs
 from bellwork_hdl.link import BAUD
 from bellwork_sim.model.stimulus import stimulus
+from bellwork_sim.testing.line import Line
 from bellwork_sim.virtual import VirtualBoard
-from bellwork_sim.virtual.line import Line
 
 SAMPLES = 100_000
 ROUND_TRIP = 0.016

@@ -11,7 +11,7 @@ from bellwork_hdl.bases.network import Network
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Reals
-from bellwork_sim.reference.arrays import array_features
+from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.hidden_layer import from_core
 from bellwork_sim.reference.lms import lms
 
@@ -48,7 +48,7 @@ def stream(design: Design, kind: str, turns: int) -> Records:
 def features(design: Design, samples: Records) -> Reals:
     x, basis = design.formats.data.decode(samples["x"]), design.basis
     if isinstance(basis, Array):
-        return array_features(design, samples["x"])
+        return float_features(design, samples["x"]).toarray()
     if isinstance(basis, Fir):
         return sliding_window_view(np.pad(x[:, 0], (basis.taps - 1, 0)), basis.taps)[:, ::-1]
     return x

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bellwork_sim.simulators import SIMULATORS
+from bellwork_sim.testing.simulators import SIMULATORS
 
 # Elaboration makes millions of objects, and the collector would keep walking all of them.
 gc.set_threshold(100_000)

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from bellwork import cli
-from bellwork.commands import Outcome, inspect, options
+from bellwork.cli import options, program
+from bellwork.cli.answer import Answer
+from bellwork.cli.commands import inspect
 from bellwork.tables import write_csv
 from bellwork_hdl.errors import InputError, ToolError
 
@@ -60,13 +62,13 @@ def test_a_closed_pipe_ends_quietly():
     os.close(out)
     done = python("-m", "bellwork", "inspect", "data.csv", stdout=into, stderr=subprocess.PIPE)
     os.close(into)
-    assert (done.returncode, done.stderr) == (cli.PIPE_CLOSED, b"")
+    assert (done.returncode, done.stderr) == (program.PIPE_CLOSED, b"")
 
 
 def test_json_is_strict_and_alone(command):
     def run(args):
         print("chatter")
-        return Outcome({"A": np.array([[1, np.nan]]), "n": np.int64(2), "path": Path("é")})
+        return Answer({"A": np.array([[1, np.nan]]), "n": np.int64(2), "path": Path("é")})
 
     assert json.loads(command(run, "--json").out) == {"A": [[1, None]], "n": 2, "path": "é"}
     assert command(run).out == "chatter\nA     [[1, nan]]\nn     2\npath  é\n"
@@ -101,7 +103,7 @@ def test_outputs_are_refused_before_the_work(command, argv):
 def test_data_on_standard_output_moves_the_summary(command):
     def run(args):
         write_csv(args.out, ["y"], [0.5])
-        return Outcome({}, "done")
+        return Answer({}, "done")
 
     done = command(run, "-o", "-", "--from", "a", "--save", "a")
     assert (done.status, done.out, done.err) == (0, "y\n0.5\n", "done\n")
@@ -109,7 +111,7 @@ def test_data_on_standard_output_moves_the_summary(command):
 
 def test_negative_values_parse(command):
     def run(args):
-        return Outcome(options.ranges(args, options.read_data(args, ["y"])) | {"step": args.step})
+        return Answer(options.ranges(args, options.read_data(args, ["y"])) | {"step": args.step})
 
     done = command(run, "--rows", ":1", "--range", "@2=-2e3:-1", "--step", "-1e-3", "--json")
     assert json.loads(done.out) == {"Y": [-2000, -1], "step": -0.001}

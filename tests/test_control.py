@@ -12,10 +12,10 @@ from cocotb.triggers import ClockCycles, RisingEdge
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import REQUEST, SNAPSHOT_BASE, WEIGHT_BASE, Preset
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import Script, stimuli, workout
 from bellwork_sim.model import CoreModel
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import Script, stimuli, workout
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 
 SMALL = Design.from_dict(
     {"basis": {"kind": "gaussian", "size": 8, "derivatives": False}, "snapshots": True}

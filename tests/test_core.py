@@ -9,12 +9,13 @@ from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
-from bellwork_hdl.learner import bank, recurrence
 from bellwork_hdl.registers import Preset
+from bellwork_hdl.rules import bank
+from bellwork_hdl.rules.nlms import recurrence
 from bellwork_hdl.schedule import fold_to, schedule
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import Request, workout
-from bellwork_sim.simulators import BenchFailure
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import Request, workout
+from bellwork_sim.testing.simulators import BenchFailure
 
 DEGREES = [{"degree": [degree]} for degree in (15, 2, 7, 1)]
 SMALL = Design(Gaussian(size=8, derivatives=False), data_width=10, weight_width=16)
@@ -81,12 +82,12 @@ def test_only_channels_that_fill_the_loop_get_its_slower_memories():
 
 @pytest.mark.parametrize("name", ["gaussian-1d", "gaussian-1d-channels", "bernstein-1d"])
 def test_shipped_curves_take_a_sample_every_clock(name):
-    assert schedule(Design.load(name)).clocks_per_sample == 1
+    assert Design.load(name).schedule.clocks_per_sample == 1
 
 
 def test_multipliers_do_not_grow_with_the_array():
     counts = {schedule(Design(Gaussian(size=size))).multipliers for size in (64, 512, 4096)}
-    assert max(counts) == schedule(Design.load("gaussian-1d")).multipliers
+    assert max(counts) == Design.load("gaussian-1d").schedule.multipliers
 
 
 @pytest.mark.parametrize("budget", [1, 8, 28])

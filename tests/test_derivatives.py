@@ -8,11 +8,12 @@ from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import Preset
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import workout
 from bellwork_sim.model import CoreModel
-from bellwork_sim.reference.arrays import array_features, bernstein, gaussian
+from bellwork_sim.reference.arrays import bernstein, gaussian
+from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import workout
 
 SURFACE = Gaussian(inputs=2, size=8, window=6, sigma=0.75)
 
@@ -66,8 +67,7 @@ def test_the_reference_derivatives_match_finite_differences(features, order):
 def test_outputs_are_the_derivatives_of_the_whole_map(basis, order):
     """The map has an offset, which would show any ripple that the window's edges leave."""
     design, size = Design(basis), basis.capacity
-    active = basis.active(design, size)
-    low, high = design.formats.data.decode([active.low, active.high])
+    low, high = design.formats.data.decode(basis.input_codes(design, size))
     u = np.linspace(0, 1, 700)
     if isinstance(basis, Bernstein):
         weights = 0.2 + 0.15 * np.sin(np.linspace(0, 6, size))
@@ -122,7 +122,7 @@ def test_look_ahead_follows_the_exact_rule_across_kinds_of_rows(design, pace):
     step = (int(design.formats.step.encode(1)),)
     core = CoreModel(design, Preset({"step": step, "smoothing_step": step}))
     errors = data.decode(samples["target"] - core.process(samples)["prediction"])
-    features = array_features(design, samples["x"], orders=samples["order"])
+    features = float_features(design, samples["x"], orders=samples["order"]).toarray()
     least = design.basis.energy_range[0]
     exact, _ = lms(features, data.decode(samples["target"]), 1, least_energy=least)
     assert np.sum(errors**2) == pytest.approx(np.sum(exact**2), rel=0.01)

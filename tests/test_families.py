@@ -14,8 +14,8 @@ from cocotb.triggers import FallingEdge, ReadOnly
 
 from bellwork_hdl.families import FAMILIES
 from bellwork_hdl.parts import Rom
-from bellwork_sim.netlist import synthesised
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.netlist import synthesised
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 
 CLOCKS = 300
 

@@ -6,16 +6,18 @@ import pytest
 from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.design import Design
+from bellwork_hdl.registers import Preset
 from bellwork_sim.model.bases import basis_model
 from bellwork_sim.model.bases.basis import Batch
-from bellwork_sim.reference.arrays import array_features, bernstein
+from bellwork_sim.reference.arrays import bernstein
+from bellwork_sim.reference.features import float_features, touched
 
 
 def features_of(design, codes, lags=0, **settings):
     samples = design.sample.zeros(len(codes))
     words = {r.name: np.full(r.count, settings.get(r.name, r.init)) for r in design.registers}
     flags = np.zeros(len(codes), bool)
-    batch = Batch(codes[:, None], samples["target"], flags, 0 * codes, flags, samples, words)
+    batch = Batch(codes[:, None], samples["target"], flags, flags, samples, words)
     return basis_model(design, lags).features(batch)
 
 
@@ -48,7 +50,7 @@ def test_gaussians_are_within_two_lsb_on_every_code(basis, data_width):
 def test_bernstein_polynomials_are_within_two_lsb_on_every_code(degree):
     design = Design(Bernstein(degree=degree))
     codes = every_code(design)
-    exact = array_features(design, codes) / design.formats.feature.lsb
+    exact = float_features(design, codes).toarray() / design.formats.feature.lsb
     assert np.abs(features_of(design, codes).factors[0] - exact).max() <= 2
 
 
@@ -67,7 +69,18 @@ def test_the_reference_gives_the_binomial_distribution():
 def test_the_heat_kernel_stands_in_for_dot_products():
     design = Design(Gaussian(size=64))
     codes = np.cumsum(np.random.default_rng(0).integers(-5000, 5000, 3000)) % 65536 - 32768
-    phi = array_features(design, codes)
+    phi = float_features(design, codes).toarray()
     overlaps = design.formats.overlap.decode(features_of(design, codes, lags=2).overlaps)
     exact = np.einsum("ij,ij->i", phi[2:], phi[:-2])
     assert np.abs(overlaps[2:, 1] - exact).max() < 0.002 * np.sqrt(np.pi)
+
+
+@pytest.mark.parametrize(
+    "basis", [Gaussian(inputs=2, size=8, window=6, sigma=0.75), Bernstein(inputs=2, degree=2)]
+)
+def test_a_basis_without_a_float_formula_gets_the_features_of_its_model(basis):
+    design, codes = Design(basis), np.random.default_rng(0).integers(-(2**15), 2**15, (50, 2))
+    weights, values = touched.dispatch(object)(basis, design, Preset(), codes, [0, 0])
+    exact = np.take_along_axis(float_features(design, codes).toarray(), weights, axis=1)
+    assert values == pytest.approx(exact, abs=4 * design.formats.feature.lsb)
+    assert exact.sum() == pytest.approx(float_features(design, codes).sum())

@@ -8,9 +8,11 @@ from benchmarks import curves
 
 import bellwork
 from bellwork.cli import main
-from bellwork.fitting.methods import plan_for
-from bellwork.fitting.plan import Task
+from bellwork.estimate.maps.choice import nlms_recipe
+from bellwork.estimate.maps.form import MapForm
+from bellwork.estimate.maps.recipe import Task
 from bellwork.models.rows import rms
+from bellwork.models.static import MapRanges
 from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.design import Design
 
@@ -157,9 +159,9 @@ def test_early_stopping_keeps_the_weights_that_did_best():
     stopped, long = (
         bellwork.fit(*data, size=32, smooth=0, early_stop=share) for share in (0.25, 0)
     )
-    errors = stopped.training.errors[:, 0]
+    errors = stopped.learning_curve.errors[:, 0]
     assert stopped.held_out == 15
-    assert stopped.facts()["held_out_rmse"] == errors.min() < errors[-1]
+    assert stopped.held_out_rmse == errors.min() < errors[-1]
     assert error_of(stopped, sine) < error_of(long, sine)
 
 
@@ -176,10 +178,12 @@ def test_the_board_and_the_model_learn_the_same_bits(basis):
 def test_a_device_is_given_only_the_data_and_curvature_rows():
     x, y = noisy(sine, 50, 0.1)
     rows, ranges = {"x": x, "y": y}, ({"x": (0, 1)}, {"y": (-2, 2)})
-    plan = plan_for(Task(rows, *ranges, "gaussian", None, None, None, False, None, False))
-    assert plan.start.preset.weights is None
-    data = {row.tobytes() for row in plan.start.samples(rows, learn=True)[0]}
-    for stage in plan.stages:
+    [course] = nlms_recipe(
+        Task(rows, MapForm(MapRanges(*ranges)), None, False, None, False)
+    ).courses
+    assert course.start.preset.weights is None
+    data = {row.tobytes() for row in course.start.samples(rows, learn=True)[0]}
+    for stage in course.stages:
         curvature = stage.record["order"][:, 0] == 2
         assert not stage.record["target"][curvature].any()
         assert {row.tobytes() for row in stage.record[~curvature]} <= data
@@ -221,7 +225,7 @@ def test_a_penalty_too_stiff_to_learn_is_named(tmp_path, capsys):
         ("--early-stop=1", "held out"),
         ("--size=5000", "size"),
         ("--range=x=5:6", "at least 2 rows"),
-        ("--design=gaussian-2d", "takes 2 --x"),
+        ("--design=gaussian-2d", "takes 2 input"),
     ],
 )
 def test_bad_options_are_refused_and_the_old_model_stays(tmp_path, capsys, options, cause):

@@ -5,8 +5,8 @@ import pytest
 
 import bellwork
 from bellwork.cli import main
-from bellwork.models.bases.uneven import along_a_line, in_clusters
 from bellwork.models.rows import rms
+from bellwork_hdl.bases.spread import along_a_line, in_clusters
 from bellwork_sim.reference.bishop import minimise
 from bellwork_sim.reference.hidden_layer import from_core
 
@@ -22,7 +22,7 @@ def test_the_virtual_board_finds_the_minimum_of_bishops_error(tmp_path):
     assert main(["fit", str(data), "--x", "x", "--y", "y", *options.split(), "-o", str(file)]) == 0
 
     model = bellwork.load_model(file)
-    start = model.design.basis.initial_weights(model.design, 8)
+    start = model.design.basis.blank(model.design, 8).weights
     assert (model.preset.weights[1:, :8] != start[1:, :8]).all()
     network = from_core(model.design, model.preset.weights, 8)
     x, y = X - 1, model.outputs[0].scale.exact(NOISY) / 2**15

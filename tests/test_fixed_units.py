@@ -9,11 +9,11 @@ from bellwork_hdl.bases.uneven import Uneven
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import Preset
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import workout
 from bellwork_sim.model import CoreModel
+from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
-from bellwork_sim.reference.units import unit_features
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import workout
 
 
 def check(simulator, design):
@@ -48,7 +48,7 @@ def test_features_are_near_their_float_values(kind, orders):
     design, rng = Design(kind(inputs=2, units=12), fold=13), np.random.default_rng(0)
     samples = design.sample.zeros(500)
     samples["x"], samples["order"] = rng.integers(-(2**15), 2**15, (500, 2)), orders
-    exact = unit_features(design, Preset(), samples["x"], orders)
+    exact = float_features(design, samples["x"], orders=orders).toarray()
     assert 0.5 < np.abs(exact).max() < 1.001
     for unit, weights in enumerate(design.formats.weight.encode(np.eye(design.bank_count))):
         found = CoreModel(design, Preset(weights=weights[None])).process(samples)["prediction"]
@@ -59,12 +59,13 @@ def test_features_are_near_their_float_values(kind, orders):
 def test_float_derivatives_agree_with_differences(kind):
     design = Design(kind(inputs=2, units=12))
     codes, step = np.random.default_rng(0).uniform(-(2**15), 2**15, (50, 2)), np.array([0, 1])
-    per_code = 2**15 * design.basis.derivative_length(design, Preset())
+    per_code = 2**15 * design.basis.derivative_length(Preset())
     for order in (1, 2):
         ahead, behind = (
-            unit_features(design, Preset(), codes + sign * step, (0, order - 1)) for sign in (1, -1)
+            float_features(design, codes + sign * step, orders=(0, order - 1)).toarray()
+            for sign in (1, -1)
         )
-        exact = unit_features(design, Preset(), codes, (0, order))
+        exact = float_features(design, codes, orders=(0, order)).toarray()
         assert exact == pytest.approx((ahead - behind) / 2 * per_code, abs=1e-6)
 
 
@@ -76,7 +77,7 @@ def test_learning_follows_the_exact_rule(kind):
     samples["x"][:, 0], samples["learn"] = design.formats.data.encode(x), 1
     samples["target"][:, 0] = design.formats.data.encode(0.5 * np.sin(4 * x))
     errors = samples["target"] - CoreModel(design).process(samples)["prediction"]
-    features = unit_features(design, Preset(), samples["x"])
+    features = float_features(design, samples["x"]).toarray()
     exact, _ = lms(features, samples["target"].astype(float), 0.5, least_energy=1)
     assert np.sum(errors.astype(float) ** 2) == pytest.approx(np.sum(exact**2), rel=0.01)
 

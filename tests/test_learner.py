@@ -8,9 +8,8 @@ from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.design import Design
 from bellwork_hdl.formats import MAX_STEP
 from bellwork_hdl.registers import Preset
-from bellwork_hdl.schedule import schedule
 from bellwork_sim.model import CoreModel
-from bellwork_sim.reference.arrays import array_features
+from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
 
 LENGTH = 3000
@@ -38,7 +37,7 @@ def errors_of(design, samples, step, core=None):
 
 def float_errors_of(design, samples, step, delay=0):
     targets = design.formats.data.decode(samples["target"])
-    return lms(array_features(design, samples["x"]), targets, step, delay=delay)[0]
+    return lms(float_features(design, samples["x"]).toarray(), targets, step, delay=delay)[0]
 
 
 @pytest.mark.parametrize("step", [0.01, 0.5, 1, 1.5])
@@ -54,7 +53,7 @@ def test_summed_error_is_within_one_percent_of_the_exact_rule(name, signal, step
 def test_the_same_pipeline_without_look_ahead_would_diverge():
     design = Design.load("gaussian-1d")
     samples = curve(design, INPUTS["stepped"][:500])
-    assert np.abs(float_errors_of(design, samples, 0.5, schedule(design).lookahead)).max() > 10
+    assert np.abs(float_errors_of(design, samples, 0.5, design.schedule.lookahead)).max() > 10
 
 
 @pytest.mark.parametrize("basis", [Gaussian(), Gaussian(window=6, sigma=0.75), Bernstein()])

@@ -13,7 +13,8 @@ from scipy import signal
 
 import bellwork
 from bellwork import InputError
-from bellwork.models import Scale, load_design, load_model, value_range
+from bellwork.models import Scale, load_design, load_model
+from bellwork.models.scale import value_range
 from bellwork_hdl.design import Design, shipped_designs
 from bellwork_hdl.fixed import Format
 
@@ -198,5 +199,5 @@ def test_real_extremes_are_not_called_wild(values):
 
 @pytest.mark.parametrize("wild", [[-9999], [9.9e37], [1e4, 1e9], [-1e6, 1e3], [65535] * 3])
 def test_wild_values_are_found(wild):
-    with pytest.raises(InputError, match=r"row 400 .* v=0.0:1.0 to leave"):
+    with pytest.raises(InputError, match=r"row 400 .* ranges=\{'v': \(0.0, 1.0\)\} to leave"):
         value_range("v", np.r_[np.linspace(0, 1, 400), wild], target=True)

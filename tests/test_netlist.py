@@ -9,9 +9,9 @@ from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.families import FAMILIES
 from bellwork_hdl.registers import Preset
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import Script, stimuli
-from bellwork_sim.netlist import synthesised
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.netlist import synthesised
+from bellwork_sim.testing.script import Script, stimuli
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 
-from bellwork_hdl.bases.network import HIDDEN_SHIFT, RATE, Network
+from bellwork_hdl.bases.hidden_layer import HIDDEN_SHIFT
+from bellwork_hdl.bases.network import Network
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.registers import Preset
+from bellwork_hdl.rules.backpropagation.rate import RATE
 from bellwork_hdl.schedule import fold_to, schedule
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import workout
 from bellwork_sim.model import CoreModel
 from bellwork_sim.reference import bishop
 from bellwork_sim.reference.hidden_layer import core_weights, from_core
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import workout
 
 SHIPPED = Design.load("sigmoid-network")
 
@@ -133,7 +135,7 @@ def test_no_rate_overshoots(order):
 
 def test_folding_trades_clocks_for_multipliers():
     small = schedule(fold_to(SHIPPED, 4))
-    assert small.multipliers <= 4 < schedule(SHIPPED).multipliers
+    assert small.multipliers <= 4 < SHIPPED.schedule.multipliers
     assert schedule(Design(Network(), learns=False)).clocks_per_sample == 1
 
 

@@ -103,7 +103,7 @@ class Integrator(Model):
 def test_a_free_run_reads_measured_outputs_in_the_warm_up_alone(capsys, tmp_path, monkeypatch):
     u, y = (Column(name, Scale(0, 1, 0, 1)) for name in "uy")
     model = Integrator(bellwork.Design.load("gaussian-1d"), Preset(), (u,), (y,))
-    monkeypatch.setattr("bellwork.models.load_model", lambda _: model)
+    monkeypatch.setattr("bellwork.load_model", lambda _: model)
     expected = [20, 30, 40, 41, 42, 43]
 
     (tmp_path / "data.csv").write_text("u,y\n1,10\n1,20\n1,30\n1,40\n1,\n1,nan\n1,lost\n")
@@ -123,4 +123,4 @@ def test_a_free_run_reads_measured_outputs_in_the_warm_up_alone(capsys, tmp_path
 
 def test_every_name_of_the_api_is_there():
     for name in bellwork.__all__:
-        assert getattr(bellwork, name).__name__ == name
+        assert getattr(bellwork, name).__name__.rpartition(".")[2] == name

@@ -20,16 +20,15 @@ from amaranth.asserts import AnyConst, AnySeq
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
-from bellwork_hdl.control import intake
-from bellwork_hdl.control.counting import delayed
-from bellwork_hdl.core import Core
+from bellwork_hdl.core import Core, intake
 from bellwork_hdl.datapath import EVENTS, Datapath
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Format
-from bellwork_hdl.learner import bank
 from bellwork_hdl.parts import Parts
 from bellwork_hdl.pipeline import Pipeline, Timed, arithmetic
-from bellwork_sim.proof import ProofFailure, prove
+from bellwork_hdl.pipeline.clocks import delayed
+from bellwork_hdl.rules import bank
+from bellwork_sim.testing.proof import ProofFailure, prove
 
 TINY = Design.from_dict({"basis": {"kind": "fir", "taps": 2}, "data_width": 8, "weight_width": 12})
 SHORT = replace(TINY, learns=False)
@@ -60,7 +59,15 @@ def driven_in(fragment, *path):
     """The signals that a submodule drives, by name. Induction needs facts about a few of them."""
     for name in path:
         fragment = fragment.find_subfragment(name)
-    return {s.name: s for body in fragment.statements.values() for s in body._lhs_signals()}
+    return {s.name: s for body in fragment.statements.values() for s in assigned(body)}
+
+
+def assigned(statements):
+    for statement in statements:
+        if isinstance(getattr(statement, "lhs", None), Signal):
+            yield statement.lhs
+        for _, body, _ in getattr(statement, "cases", ()):
+            yield from assigned(body)
 
 
 def count(m, up, down):
@@ -86,7 +93,7 @@ class StreamRules(wiring.Component):
     def elaborate(self, platform):
         m = Module()
         core, bus = self.core, self.core.bus
-        with patch("bellwork_hdl.core.Datapath", AnyNumbers):
+        with patch("bellwork_hdl.core.core.Datapath", AnyNumbers):
             m.submodules.core = inside = Fragment.get(core, None)
         wiring.connect(m, wiring.flipped(self), core)
         own, queue = driven_in(inside, "intake"), driven_in(inside, "results")
@@ -128,7 +135,9 @@ class StreamRules(wiring.Component):
             rules += [entered == delayed(m, taken, 1), waiting == entered]
 
         # These only rule out states that cannot be reached, so that the induction closes.
-        places = inside.find_subfragment("results").find_subfragment("storage")._data.depth
+        places = intake.Intake(
+            core.i.payload.shape(), core.schedule, Parts(), core.backlog_samples
+        ).places
         state = control["fsm_state"]
         codes = {state.decoder(code).split("/")[0]: code for code in range(13)}
 

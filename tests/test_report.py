@@ -11,11 +11,12 @@ from scipy import signal
 
 import bellwork
 from bellwork.cli import main
-from bellwork.models import Learned, as_rows
+from bellwork.models import Learned
+from bellwork.models.rows import as_rows
 from bellwork.report import Page
 from bellwork.report.maps import fit_and_residuals
+from bellwork.report.trace import HEAD_ROWS, SAMPLE_ROWS, Trace
 from bellwork.tables import write_csv
-from bellwork.tracking.trace import HEAD_ROWS, SAMPLE_ROWS, Trace
 
 AWKWARD = r"<script>alert(1)</script> $\frac{$ 温度"
 
@@ -115,7 +116,7 @@ def test_a_trace_stays_small_and_even_however_long_the_pass():
     trace, count = Trace(["y"]), 200_000
     for rows in np.array_split(np.arange(count, dtype=float), 37):
         target = np.where(rows < 102_400, 3.0, 1.0)[:, None]
-        trace.add({"x": rows}, Learned(0 * target, target, rows == 5))
+        trace.add({"x": rows}, Learned(0 * target, target, rows == 5, rows >= 0))
     assert np.array_equal(trace.head("data")["x"], np.arange(HEAD_ROWS))
     assert np.array_equal(trace.sample("data")["x"], trace.sample_rows)
     quarters, _ = np.histogram(trace.sample_rows, 4, (0, count))

@@ -7,8 +7,8 @@ from amaranth.back import rtlil
 
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import workout
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import workout
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import Out
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, ReadOnly
 
-from bellwork_sim.simulators import BenchFailure, bench_parameters, simulate
+from bellwork_sim.testing.simulators import BenchFailure, bench_parameters, simulate
 
 
 class Counter(wiring.Component):

@@ -30,7 +30,7 @@ def surface():
 def test_the_direct_solve_fits_every_linear_basis(basis):
     solved = solve(X, SINE, basis=basis)
     assert solved.rmse < (2e-3 if basis == "sigmoid" else 1e-3)  # No sigmoid lies past the ends.
-    assert solved.facts()["solved_on_host"] == "direct solve"
+    assert solved.model.solved_on_host == "direct solve"
 
 
 def test_the_direct_solve_does_not_follow_noise():
@@ -87,7 +87,7 @@ def test_what_cannot_be_solved_is_refused(options, reason):
 
 def test_weights_that_would_not_fit_are_refused_or_held_back():
     x, zigzag = np.arange(64.0), (-1.0) ** np.arange(64)
-    with pytest.raises(bellwork.InputError, match="larger --tikhonov"):
+    with pytest.raises(bellwork.InputError, match="larger tikhonov"):
         solve(x, zigzag, method="diffusion", tikhonov=1e-12)
     assert solve(x, zigzag, method="diffusion").tikhonov > 1e-6
 

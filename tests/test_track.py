@@ -12,9 +12,10 @@ import pytest
 
 import bellwork
 from bellwork.cli import main
+from bellwork.cli.live import Stop
 from bellwork.tables import write_csv
-from bellwork.tracking.live import Stop
-from bellwork_sim.reference.arrays import array_features, bernstein, gaussian
+from bellwork_sim.reference.arrays import bernstein, gaussian
+from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
 
 XY = ["--x", "x", "--y", "y"]
@@ -189,7 +190,7 @@ def test_several_inputs_and_outputs(track, inputs, basis, size):
 
     model = bellwork.load_model("m.json")
     codes = np.column_stack([c.scale.exact(x[:, i]) for i, c in enumerate(model.inputs)])
-    features = array_features(model.design, codes, model.size)
+    features = float_features(model.design, codes, model.preset).toarray()
     for column, target in zip(model.outputs, targets.T, strict=True):
         zero, tolerance = column.scale.at_zero, 0.01 * np.ptp(target)
         errors, weights = lms(features, target - zero, 1)
@@ -201,7 +202,7 @@ def test_several_inputs_and_outputs(track, inputs, basis, size):
     ("words", "cause"),
     [
         (["--x", "x"], "give --x and --y"),
-        (["--x", "x", "--y", "X"], "only once"),
+        (["--x", "x", "--y", "X"], "both an input and a target"),
         (["--x", "flat", "--y", "y"], "'flat' is 1 in every row"),
         (["--x", "z", "--y", "y"], "the columns are 'x', 'y', 'flat'"),
         ([*XY, "--step", "2"], "step must be between 0 and 1.9"),
@@ -212,7 +213,7 @@ def test_several_inputs_and_outputs(track, inputs, basis, size):
         ([*XY, "--basis", "bernstein", "--size", "17"], "no bernstein design of size 17"),
         ([*XY, "--design", "gaussian-1d", "--size", "65"], "at most 64"),
         ([*XY, "--design", "gaussian-1d", "--basis", "bernstein"], "has a gaussian basis"),
-        ([*XY, "--x", "flat", "--range", "flat=0:2", "--design", "gaussian-1d"], "takes 1 --x"),
+        ([*XY, "--x", "flat", "--range", "flat=0:2", "--design", "gaussian-1d"], "takes 1 input"),
         ([*XY, "--range", "x=-1e300:1e300"], "is past"),
         ([*XY, "--from", "m.json"], "--x cannot be given with --from"),
         (["--from", "m.json"], "cannot read the model m.json"),
@@ -327,7 +328,7 @@ def test_an_open_device_is_reused_and_must_hold_the_design():
     x, y = sine()
     with bellwork.open_device("virtual", bellwork.Design.load("bernstein-1d")) as device:
         first, second = (bellwork.track(x, y, device=device) for _ in range(2))
-        assert first.model.basis.name == "bernstein"
+        assert first.model.design.basis.kind() == "bernstein"
         assert np.array_equal(first.prediction, second.prediction)
         with pytest.raises(bellwork.InputError, match="bellwork build gaussian-1d"):
             bellwork.predict(bellwork.track(x, y).model, x, device=device)

@@ -1,4 +1,4 @@
-"""The exact rule on one CPU core: tuned C, and padasip. Each gives its errors and its best time."""
+"""The exact rule on one CPU core: tuned C, and padasip. A run returns its errors."""
 
 import ctypes
 import subprocess
@@ -20,6 +20,8 @@ from ..streams import features, targets
 _FLAGS = ("-O3", "-march=native", "-ffp-contract=fast", "-shared", "-fPIC")
 _CURVE_WEIGHTS = 72
 
+type Run = Callable[[], Reals]
+
 
 @cache
 def _library() -> ctypes.CDLL:
@@ -29,7 +31,7 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(built))
 
 
-def _best_seconds(run: Callable[[], object], repeats: int) -> float:
+def best_seconds(run: Run, repeats: int) -> float:
     def once() -> float:
         start = time.perf_counter()
         run()
@@ -38,13 +40,19 @@ def _best_seconds(run: Callable[[], object], repeats: int) -> float:
     return min(once() for _ in range(repeats))
 
 
-def _bound(name: str, *arguments: int | float | np.ndarray) -> Callable[[], object]:
-    """The arguments are converted here, so that no timing includes that."""
+def _bound(name: str, *arguments: int | float | np.ndarray) -> Run:
+    """Converts the arguments here, so that no timing includes that. The last is the errors."""
     kinds = {int: ctypes.c_long, float: ctypes.c_float, np.ndarray: np.ctypeslib.as_ctypes}
-    return partial(_library()[name], *(kinds[type(each)](each) for each in arguments))
+    function = partial(_library()[name], *(kinds[type(each)](each) for each in arguments))
+
+    def run() -> Reals:
+        function()
+        return arguments[-1]
+
+    return run
 
 
-def in_c(design: Design, samples: Records, step: float) -> tuple[Reals, float]:
+def in_c(design: Design, samples: Records, step: float) -> Run:
     """For `fir-16`, or for `gaussian-1d` with any number of channels."""
     basis, least = design.basis, float(design.basis.energy_range[0])
     d = targets(design, samples)[:, 0].astype(np.float32)
@@ -52,24 +60,17 @@ def in_c(design: Design, samples: Records, step: float) -> tuple[Reals, float]:
     if isinstance(basis, Fir):
         x = np.pad(design.formats.data.decode(samples["x"][:, 0]), (basis.taps - 1, 0))
         arguments = len(d), x.astype(np.float32), d, float(step), least, errors
-        return errors, _best_seconds(_bound("fir", *arguments), 50)
+        return _bound("fir", *arguments)
 
     position = (samples["x"][:, 0].astype(int) - design.formats.data.min).astype(np.uint16)
     within = np.arange(1 << basis.step_width(design)) / (1 << basis.step_width(design))
     bell = basis.units(within, 0)[:, ::-1].astype(np.float32)
     counts = len(d) // design.channels, design.channels
     weights = np.zeros(design.channels * _CURVE_WEIGHTS, np.float32)
-    run = _bound("gaussian", *counts, position, d, bell, step / least, weights, errors)
-    run()
-    return errors.copy(), _best_seconds(run, 50)
+    return _bound("gaussian", *counts, position, d, bell, step / least, weights, errors)
 
 
-def in_padasip(design: Design, samples: Records, step: float) -> tuple[Reals, float]:
+def in_padasip(design: Design, samples: Records, step: float) -> Run:
     """It is handed the features, whose cost is not timed."""
     phi, d = features(design, samples), targets(design, samples)[:, 0]
-    errors = np.zeros_like(d)
-
-    def run() -> None:
-        errors[:] = FilterNLMS(phi.shape[1], mu=step, w="zeros").run(d, phi)[1]
-
-    return errors, _best_seconds(run, 3)
+    return lambda: FilterNLMS(phi.shape[1], mu=step, w="zeros").run(d, phi)[1]

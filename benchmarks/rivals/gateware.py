@@ -11,6 +11,7 @@ from amaranth.sim import Simulator, SimulatorContext
 
 from bellwork_hdl.fixed import Codes, Format
 from bellwork_hdl.parts import Parts
+from bellwork_hdl.pipeline.clocks import delay_line
 
 TAPS = 16
 DATA, ERROR, WEIGHT, TAP = Format(16, 15), Format(18, 15), Format(26, 24), Format(18, 16)
@@ -37,15 +38,8 @@ class Lms(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
 
-        def line(value: Value, clocks: int) -> list[Value]:
-            values = [value]
-            for _ in range(clocks):
-                values.append(Signal(value.shape(), reset_less=True))
-                m.d.sync += values[-1].eq(values[-2])
-            return values
-
         def stage(value: Value) -> Value:
-            return line(value, self._pipelined)[-1]
+            return delay_line(m, value, self._pipelined)[-1]
 
         def multiply(a: Value, b: Value, dropped: int) -> Value:
             registers = dict.fromkeys(("register_inputs", "register_output"), self._pipelined)
@@ -53,7 +47,7 @@ class Lms(wiring.Component):
             m.d.comb += [part.a.eq(a), part.b.eq(b)]
             return stage(part.product.shift_right(dropped))
 
-        xs = line(self.x, TAPS - 1 + self.latency)
+        xs = delay_line(m, self.x, TAPS - 1 + self.latency)
         weights = [Signal(WEIGHT.shape, name=f"weight_{k}") for k in range(TAPS)]
         dropped = TAP.fraction + DATA.fraction - _SUM_FRACTION
         terms = [
@@ -62,7 +56,7 @@ class Lms(wiring.Component):
         ]
         while len(terms) > 1:
             terms = [stage(a + b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
-        target = line(self.target, max(self.latency - 1, 0))[-1]
+        target = delay_line(m, self.target, max(self.latency - 1, 0))[-1]
         error = Signal(signed(ERROR.width))
         m.d.comb += error.eq(target - terms[0].shift_right(_SUM_FRACTION - DATA.fraction))
         m.d.comb += self.error.eq(stage(error))

@@ -1,6 +1,8 @@
 # amaranth: UnusedElaboratable=no
-"""The arithmetic of a core: features and learner in one pipeline that never stalls."""
+"""The arithmetic of a core: basis and rule in one pipeline that never stalls."""
 
+from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from amaranth.hdl import Cat, Module, Mux, Value
@@ -8,19 +10,22 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .bases.basis import Sample
-from .bases.network import Network
-from .design import Design
-from .learner import Plan, learn, weight_port
-from .network import backpropagate
 from .parts import Parts
 from .pipeline import Delay, Pipeline, Timed, any_of
-from .registers import Access
+from .rules.plan import Plan, Replan
+from .rules.rule import Rule, setting_registers
+from .rules.weights import weight_port
+from .specification import Specification
 
 EVENTS = ("samples", "out_of_range", "error_saturations", "weight_saturations")
 
+_MOST_TRIALS = 60
+_HANDSHAKE_CLOCKS = 2
+"""The core's input register and its output queue."""
 
-def settings_signature(design: Design) -> wiring.Signature:
-    settings = design.registers.with_access(Access.SETTING)
+
+def settings_signature(design: Specification, rule: Rule) -> wiring.Signature:
+    settings = setting_registers(design, rule)
     return wiring.Signature({r.name: Out(r.format.shape).array(r.count) for r in settings})
 
 
@@ -32,7 +37,7 @@ class Datapath(wiring.Component):
     sample. Raises `Replan` if `plan` is too tight.
     """
 
-    def __init__(self, design: Design, parts: Parts, plan: Plan) -> None:
+    def __init__(self, design: Specification, rule: Rule, parts: Parts, plan: Plan) -> None:
         super().__init__(
             {
                 "enter": In(1),
@@ -40,7 +45,7 @@ class Datapath(wiring.Component):
                 "sample": In(design.sample.layout),
                 "leave": Out(1),
                 "result": Out(design.result.layout),
-                "settings": In(settings_signature(design)),
+                "settings": In(settings_signature(design, rule)),
                 "weights": In(weight_port(design)),
                 "events": Out(wiring.Signature({name: Out(1) for name in EVENTS})),
             }
@@ -56,9 +61,8 @@ class Datapath(wiring.Component):
             fold=design.fold,
             interval=plan.interval,
         )
-        sample = design.basis.condition(pipe, design, self._clamped_sample(pipe, design))
-        rule = backpropagate if isinstance(design.basis, Network) else learn
-        outcome = rule(pipe, design, sample, self.weights, plan)
+        sample = design.basis.condition(pipe, design, self._clamped_sample(pipe, design, rule))
+        outcome = rule.build(pipe, design, sample, self.weights, plan)
 
         *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.RAM)
         m.d.comb += [
@@ -84,7 +88,7 @@ class Datapath(wiring.Component):
         self.length = pipe.length
         self.multiplier_count = len(pipe.multipliers)
 
-    def _clamped_sample(self, pipe: Pipeline, design: Design) -> Sample:
+    def _clamped_sample(self, pipe: Pipeline, design: Specification, rule: Rule) -> Sample:
         def arriving(value: Value, fraction: int, name: str) -> Timed:
             return Timed(value, fraction, life=pipe.interval, name=name)
 
@@ -100,7 +104,7 @@ class Datapath(wiring.Component):
                 Timed.steady(word, register.format.fraction, register.name)
                 for word in getattr(self.settings, register.name)
             ]
-            for register in design.registers.with_access(Access.SETTING)
+            for register in setting_registers(design, rule)
         }
 
         inputs, outside = [], []
@@ -116,7 +120,6 @@ class Datapath(wiring.Component):
             target=fields["target"],
             learn=fields["learn"][0],
             real=arriving(self.real, 0, "real"),
-            step=settings["step"][0],
             out_of_range=any_of(pipe, outside, "out_of_range"),
             fields=fields,
             settings=settings,
@@ -124,6 +127,45 @@ class Datapath(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         return self._module
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """What a design costs in clocks and multipliers. It is the same for every family of parts."""
+
+    plan: Plan
+    latency_clocks: int
+    """From taking a sample to offering its result."""
+    multipliers: int
+    drain_clocks: int
+    """After this long in the datapath, a sample has left no work behind."""
+
+    @property
+    def clocks_per_sample(self) -> int:
+        return self.plan.interval
+
+    @property
+    def lookahead(self) -> int:
+        return self.plan.lookahead
+
+    @property
+    def datapath_latency(self) -> int:
+        return self.latency_clocks - _HANDSHAKE_CLOCKS
+
+
+@cache
+def close_loops(design: Specification, rule: Rule) -> Schedule:
+    """Builds the datapath with ever more time for the rule's loops, until they all close."""
+    plan = rule.first_plan(design)
+    for _ in range(_MOST_TRIALS):
+        try:
+            datapath = Datapath(design, rule, Parts(), plan)
+        except Replan as replan:
+            plan = replan.plan
+        else:
+            latency = datapath.latency + _HANDSHAKE_CLOCKS
+            return Schedule(plan, latency, datapath.multiplier_count, datapath.length)
+    raise AssertionError(f"the loops of {design} do not close")
 
 
 def _less(a: Value, b: Value) -> Value:

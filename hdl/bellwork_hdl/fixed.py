@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Codes = NDArray[np.int64]
 Reals = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

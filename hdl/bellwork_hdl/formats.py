@@ -1,4 +1,4 @@
-"""Every number format in the learner, derived from a few word lengths."""
+"""Every number format of a core, derived from a few word lengths."""
 
 import math
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ MAX_STEP = 1.9
 
 ROUNDING_MARGIN = 1.02
 
-GEARS = 3
-GEAR_SHIFT = 5
-"""A gain is a mantissa in one of `GEARS` ranges, each `GEAR_SHIFT` bits below the last."""
+EXPONENTS = 3
+EXPONENT_SHIFT = 5
+"""A gain is a mantissa and one of `EXPONENTS` exponents, each worth `EXPONENT_SHIFT` bits."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Formats:
 
     @property
     def gain(self) -> Format:
-        """μ = step / φ·φ, and its mantissa in any gear."""
+        """μ = step / φ·φ, and its mantissa at any exponent."""
         return Format(self.operand_width - 1, self.reciprocal.fraction - 1, signed=False)
 
     @property
@@ -100,3 +100,8 @@ class Formats:
         """μ φ(u)·φ(v), which the Cauchy-Schwarz inequality bounds."""
         low, high = self.energy_range
         return Format.covering(2.05 * math.sqrt(high / low), self.operand_width)
+
+    def all(self) -> dict[str, object]:
+        """Every derived format and width, by name."""
+        derived = (name for name, value in vars(Formats).items() if isinstance(value, property))
+        return {name: getattr(self, name) for name in derived}

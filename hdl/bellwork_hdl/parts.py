@@ -11,6 +11,9 @@ from amaranth.utils import ceil_log2
 
 from .fixed import Codes
 
+MOST_WORDS_IN_LOGIC = 32
+"""A deeper memory goes into block RAM."""
+
 
 class Multiplier(wiring.Component):
     """`product = a * b`, signed, one clock later for each side that is registered.

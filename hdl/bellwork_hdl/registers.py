@@ -2,12 +2,16 @@
 
 import enum
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from .fixed import Codes, Format
+
+type Settings = Mapping[str, tuple[int, ...]]
+"""Every word of some registers, by name."""
 
 WORD = Format(32, 0, signed=False)
 ADDRESS_WIDTH = 20
@@ -61,6 +65,9 @@ class RegisterMap:
     def __getitem__(self, name: str) -> Register:
         return self._registers[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._registers
+
     def address(self, name: str) -> int:
         return self._addresses[name]
 
@@ -76,10 +83,13 @@ class Preset:
     `weights` has the shape of `Design.weight_addresses`. Left out, see `Design.weights_in`.
     """
 
-    settings: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
     weights: Codes | None = None
 
     def words(self, register: Register) -> tuple[int, ...]:
         init = register.init
         default = init if isinstance(init, tuple) else (init,) * register.count
         return tuple(self.settings.get(register.name, default))
+
+    def with_settings(self, settings: Settings) -> Self:
+        return replace(self, settings={**self.settings, **settings})

@@ -1,60 +1,18 @@
-# amaranth: UnusedElaboratable=no
-"""What a design costs in clocks and multipliers, and how far to fold it for a budget."""
+"""How far to fold a design for a budget of multipliers."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
 
-from .datapath import Datapath
-from .design import MAX_FOLD, Design
+from .datapath import Schedule
+from .design import Design
 from .errors import InputError
-from .learner import Plan, Replan, first_plan
-from .parts import Parts
-
-_MOST_TRIALS = 60
-_HANDSHAKE_CLOCKS = 2
-"""The core's input register and its output queue."""
+from .specification import MAX_FOLD
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """The same for every family of parts."""
-
-    plan: Plan
-    latency_clocks: int
-    """From taking a sample to offering its result."""
-    multipliers: int
-    drain_clocks: int
-    """After this long in the datapath, a sample has left no work behind."""
-
-    @property
-    def clocks_per_sample(self) -> int:
-        return self.plan.interval
-
-    @property
-    def lookahead(self) -> int:
-        return self.plan.lookahead
-
-    @property
-    def datapath_latency(self) -> int:
-        return self.latency_clocks - _HANDSHAKE_CLOCKS
-
-
-@cache
 def schedule(design: Design) -> Schedule:
-    plan = first_plan(design)
-    for _ in range(_MOST_TRIALS):
-        try:
-            datapath = Datapath(design, Parts(), plan)
-        except Replan as replan:
-            plan = replan.plan
-            if plan.interleaved and plan.lags:
-                plan = replace(first_plan(design), interleaved=False)
-        else:
-            latency = datapath.latency + _HANDSHAKE_CLOCKS
-            return Schedule(plan, latency, datapath.multiplier_count, datapath.length)
-    raise AssertionError(f"the loops of {design} do not close")
+    """`design.schedule`."""
+    return design.schedule
 
 
 def foldings(design: Design) -> Iterator[Design]:
@@ -77,7 +35,7 @@ def fold_to(design: Design, multipliers: int) -> Design:
     """The first of its foldings that needs no more than `multipliers`."""
     fewest = math.inf
     for candidate in foldings(design):
-        if (needed := schedule(candidate).multipliers) <= multipliers:
+        if (needed := candidate.schedule.multipliers) <= multipliers:
             return candidate
         fewest = min(fewest, needed)
     raise InputError(f"the design needs at least {fewest} multipliers, not {multipliers}")

@@ -15,10 +15,8 @@ from bellwork_hdl.fixed import Format
 from bellwork_hdl.registers import Preset
 from bellwork_hdl.schedule import fold_to
 
-from .models import Column, Model, load_design
+from .models import Column, DesignSource, Model, load_design
 from .output import check_writable, write_output
-
-Source = str | Path | Design | Model
 
 _UNTIMED_MULTIPLIERS = ("ice40", "gowin")
 """nextpnr does not time these families' multipliers, so both their sides must be registered."""
@@ -36,7 +34,7 @@ class Export:
 
 
 def export(
-    design: Source, folder: str | Path, *, name: str | None = None, **options: Any
+    design: DesignSource, folder: str | Path, *, name: str | None = None, **options: Any
 ) -> Export:
     """Write NAME.v, NAME.h and NAME.md into `folder`. The `options` are those of `drop_in`.
 
@@ -60,7 +58,7 @@ def export(
 
 
 def drop_in(
-    design: Source,
+    design: DesignSource,
     *,
     family: str | None = None,
     multipliers: int | None = None,
@@ -94,8 +92,7 @@ def drop_in(
 
     preset = model.preset if model else Preset()
     if step is not None:
-        code = core.formats.step_code(step)
-        preset = replace(preset, settings={**preset.settings, "step": (code,)})
+        preset = preset.with_settings({"step": (core.formats.step_code(step),)})
     pinout = _pinout(core, model, ports or {})
     return (PlainCore if plain else AxiCore)(core, FAMILIES.get(family or ""), preset, pinout)
 

@@ -10,10 +10,10 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.extras import require
 from bellwork_hdl.fixed import Reals
 
-from .fitting import fit
 from .models import Range
-from .prediction import predict
-from .tracking import track
+from .workflows.fit import fit
+from .workflows.predict import predict
+from .workflows.track import track
 
 _base = require("sklearn.base", "sklearn")
 _validation = require("sklearn.utils.validation", "sklearn")

@@ -11,9 +11,8 @@ from bellwork_hdl.bases.state_space import StateSpace
 from bellwork_hdl.core import Core
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
-from bellwork_hdl.schedule import schedule
-from bellwork_sim.benches.core import check_core
-from bellwork_sim.benches.script import stimuli, workout
+from bellwork_sim.testing.core_bench import check_core
+from bellwork_sim.testing.script import stimuli, workout
 
 EVERY_STAGE = {"constant": True, "signs": 1, "arrays": 1, "units": 2, "freezing": True}
 DESIGNS = {
@@ -88,7 +87,7 @@ def test_matches_its_model(simulator, name):
 
 @pytest.mark.parametrize("name", ["fir-16", "state-space-4x2", "state-space-4x2-filtered"])
 def test_a_sample_a_clock_fits_the_largest_ecp5(name):
-    timing = schedule(DESIGNS[name])
+    timing = DESIGNS[name].schedule
     assert timing.clocks_per_sample == 1
     assert timing.multipliers <= 156
 

@@ -30,7 +30,7 @@ def linear():
 
 
 def test_lags_dead_time_and_units_are_found(linear):
-    assert linear.facts()["lags"] == {"u": [9, 10], "y": [1, 2]}
+    assert linear.model.lags == {"u": [9, 10], "y": [1, 2]}
     a, b = linear.model.polynomials()
     assert a.ravel() == pytest.approx(A, abs=1e-3)
     assert 1e-12 * b.ravel() == pytest.approx(B, abs=2e-3)
@@ -97,7 +97,7 @@ def test_a_dead_time_of_a_third_of_the_record_is_found():
     u = 1.0 * (np.arange(200) >= 20)
     y = lfilter([0] * 61 + [0.1], [1, -0.9], u)
     found = bellwork.identify(inputs=u, outputs=y, input_lags=1, output_lags=1, device="model")
-    assert found.facts()["lags"]["u"] == [61]
+    assert found.model.lags["u"] == [61]
 
 
 def test_a_step_test_that_is_soon_over():
@@ -178,7 +178,7 @@ def test_a_wild_value_is_refused_or_left_out():
         ({"inputs": np.sin(np.arange(1200) / 7)}, "undetermined.*one sine"),
         ({"inputs": U[:20, 0], "outputs": Y[:20]}, "undetermined.*too few rows"),
         ({"inputs": None}, "number of inputs"),
-        ({"signs": ["u"]}, "only with --state"),
+        ({"signs": ["u"]}, "only with states"),
         ({"input_lags": 40, "output_lags": 40}, "for those lags"),
         ({"design": "fir-16", "nonlinear": True}, "no arrays"),
     ],

@@ -16,9 +16,8 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.late import LateCore
 from bellwork_hdl.registers import Preset
-from bellwork_hdl.schedule import schedule
 from bellwork_sim.model.late import LateModel
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 
 FRICTION = Design(StateSpace(states=1, inputs=1, signs=1))
 FILTER = Design(Arx(signals=2, taps=2, late_targets=True))
@@ -100,7 +99,7 @@ def test_a_long_delay_is_stable_at_a_large_step():
 @pytest.mark.parametrize(("design", "delay"), [(FRICTION, 5), (FILTER, 0)], ids=["sign", "taps"])
 def test_gateware_closes_the_loop_as_its_model_does(simulator, design, delay):
     core = LateCore(design, delay, preset=with_step(0.3))
-    simulate(simulator, core, "dynamics.test_late", (design, delay, schedule(design)))
+    simulate(simulator, core, "dynamics.test_late", (design, delay, design.schedule))
 
 
 def test_delay_lines_that_cannot_be_repeated_are_refused():

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import bellwork
+from bellwork import IdentificationWarning
 from bellwork.cli import main
-from bellwork.dynamics.api import IdentificationWarning
 from bellwork.tables import write_csv
 from bellwork_hdl.errors import InputError
 from bellwork_sim.reference.hopfield import hopfield
@@ -43,7 +43,7 @@ def test_states_alone(standard):
     assert not standard.model.host_differences
     assert standard.model.poles == pytest.approx([-0.9425 - 12.56j, -0.9425 + 12.56j], abs=0.01)
     assert standard.held_out.rmse < 1e-3 * RECORD.states.std()
-    assert np.abs(standard.history.weights[0]).max() < 1e-3
+    assert np.abs(standard.convergence.weights[0]).max() < 1e-3
 
 
 def test_a_design_without_differencing_is_helped_by_the_host():
@@ -186,11 +186,11 @@ def test_a_gap_is_named_and_not_bridged(standard):
         ({"states": RECORD.states[:9], "inputs": np.arange(9)}, "undetermined.*too few rows"),
         ({"dt": None, "time": np.r_[:3000, 1000:2000]}, "backwards at row 3000"),
         ({"dt": None, "time": np.arange(4000) // 2}, "stands still at row 1"),
-        ({"dt": None}, "--time or --dt"),
+        ({"dt": None}, "time or dt"),
         ({"dt": -1}, "positive"),
         ({"derivatives": RECORD.derivatives[:, 0]}, "each of the 2 states"),
         ({"arrays": ["x3"]}, "'x3' is not among"),
-        ({"nonlinear": True}, "only with --output"),
+        ({"nonlinear": True}, "only with outputs"),
         ({"design": "fir-16"}, "not of the kind state-space"),
         ({"design": "state-space-4x2", "signs": ["x1"]}, "no room for 1 signs"),
     ],

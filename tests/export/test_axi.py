@@ -13,9 +13,9 @@ from cocotbext import axi
 from bellwork.cli import main
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import WEIGHT_BASE
-from bellwork_sim.benches.script import stimuli
 from bellwork_sim.model import CoreModel
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.script import stimuli
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 
 
 def sometimes(chance):

@@ -16,8 +16,8 @@ from cocotb.triggers import ClockCycles, FallingEdge
 import bellwork
 from bellwork.driver import BoardDevice
 from bellwork_hdl.link import BAUD, Uart
-from bellwork_sim.netlist import cell_models
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.netlist import cell_models
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 from bellwork_sim.virtual import board, compiler, gateware
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -15,7 +15,7 @@ from bellwork.exporting import drop_in
 from bellwork_hdl.boards.tools import YOSYS
 from bellwork_hdl.design import Design
 from bellwork_hdl.export import Pinout
-from bellwork_sim import install
+from bellwork_sim.testing import install
 
 AWKWARD = 'a"b\\ */ /* `define X \n??/ | <b>°C 😀 {{ 1 }} \\'
 

@@ -15,7 +15,7 @@ from bellwork_hdl.export import Units
 from bellwork_hdl.export.conversion import Conversion
 from bellwork_hdl.fixed import Format
 from bellwork_sim.model import CoreModel
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 
 formats = st.builds(Format, st.integers(2, 32), st.just(0), st.booleans())
 sizes = st.floats(1e-3, 1e3)

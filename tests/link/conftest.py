@@ -3,8 +3,8 @@ import pytest
 
 from bellwork.driver import BoardDevice, open_device
 from bellwork_hdl.design import Design
+from bellwork_sim.testing.line import Line
 from bellwork_sim.virtual import VirtualBoard
-from bellwork_sim.virtual.line import Line
 
 
 @pytest.fixture(scope="session")

@@ -37,7 +37,7 @@ def pair(request, monkeypatch):
     with BoardDevice(port, "virtual") as board:
         assert board.design == design
         yield board, open_device("model", design)
-        assert board.session.recoveries == 0
+        assert board.connection.recoveries == 0
 
 
 def test_streams_registers_and_weights(pair, make_samples, state):

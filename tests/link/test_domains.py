@@ -22,8 +22,8 @@ from bellwork_hdl.errors import InputError
 from bellwork_hdl.link import Link, LinkedCore, LinkOptions
 from bellwork_hdl.link.stimulus import Stimulus
 from bellwork_sim.model.stimulus import stimulus
-from bellwork_sim.netlist import cell_models
-from bellwork_sim.simulators import bench_parameters, simulate
+from bellwork_sim.testing.netlist import cell_models
+from bellwork_sim.testing.simulators import bench_parameters, simulate
 from bellwork_sim.virtual import VirtualBoard
 from bellwork_sim.virtual import board as virtual_board
 

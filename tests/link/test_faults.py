@@ -3,27 +3,27 @@
 import numpy as np
 import pytest
 
-from bellwork.driver import BoardDevice, frames, session
+from bellwork.driver import BoardDevice, connection, frames
 from bellwork.driver.board import command
 from bellwork_hdl.errors import ToolError
 from bellwork_hdl.link import BAUD
 from bellwork_hdl.link.protocol import Op
+from bellwork_sim.testing.line import FAULTS, Line
 from bellwork_sim.virtual import VirtualBoard
-from bellwork_sim.virtual.line import FAULTS, Line
 
 
 @pytest.fixture(autouse=True)
 def repeatable(monkeypatch):
     """The first offsets change which bytes are escaped, and so where the faults fall."""
     rng = np.random.default_rng(0)
-    monkeypatch.setattr(session.secrets, "randbelow", lambda limit: int(rng.integers(limit)))
+    monkeypatch.setattr(connection.secrets, "randbelow", lambda limit: int(rng.integers(limit)))
 
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(session, "POLL", 0.0005)
-    monkeypatch.setattr(session, "SILENCE", 0.02)
-    monkeypatch.setattr(session, "STALL", 0.1)
+    monkeypatch.setattr(connection, "POLL", 0.0005)
+    monkeypatch.setattr(connection, "SILENCE", 0.02)
+    monkeypatch.setattr(connection, "STALL", 0.1)
 
 
 def after(calls, port, action):
@@ -47,7 +47,7 @@ def test_one_byte_in_a_thousand_corrupted_each_way(design, connect, make_samples
     board, line = connect(fault_rate=1e-3)
     assert (board.process(samples).tobytes(), state(board)) == clean_run(samples)
     assert line.fault_count > 800
-    assert board.session.recoveries > 400
+    assert board.connection.recoveries > 400
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -62,7 +62,7 @@ def test_each_fault_on_a_very_bad_line(
 
     expected, final = clean_run(samples)
     assert (results, state(board)) == (expected[-len(results) :], final)
-    assert board.session.recoveries > 10
+    assert board.connection.recoveries > 10
 
 
 def test_whole_frames_repeated_late(design, connect, make_samples, clean_run, state, impatient):
@@ -76,7 +76,7 @@ def test_whole_frames_repeated_late(design, connect, make_samples, clean_run, st
 
     line.write = stutter
     assert (board.process(samples).tobytes(), state(board)) == clean_run(samples)
-    assert board.session.recoveries
+    assert board.connection.recoveries
 
 
 def test_samples_made_of_delimiters(design, connect, make_samples, clean_run, state, impatient):
@@ -91,7 +91,7 @@ def test_baud_mismatch(design, connect, make_samples, clean_run, state, mismatch
     samples = make_samples(design, 1500)
     board, _ = connect(host_baud=BAUD * mismatch)
     assert (board.process(samples).tobytes(), state(board)) == clean_run(samples)
-    assert board.session.recoveries == 0
+    assert board.connection.recoveries == 0
 
 
 def test_payload_fills_a_line_with_a_long_round_trip(design, connect, make_samples):
@@ -129,7 +129,7 @@ def test_a_new_host_cuts_short_an_old_ones_work(design, connect):
     first, line = connect()
     after(5, line, interrupt)
     with pytest.raises(KeyboardInterrupt):
-        first.session.exchange(command(Op.READ, 5000) * 40, 40 * 4 * 5000)
+        first.connection.exchange(command(Op.READ, 5000) * 40, 40 * 4 * 5000)
     assert BoardDevice(line.board, "again").get("id") == design.id
     assert line.now() < 0.1
 
@@ -187,9 +187,9 @@ def test_a_host_that_overruns_the_window_is_refused(
 ):
     samples = make_samples(design, 6000)
     board, _ = connect()
-    board.session._limit += 20_000
+    board.connection._limit += 20_000
     assert (board.process(samples).tobytes(), state(board)) == clean_run(samples)
-    assert board.session.recoveries
+    assert board.connection.recoveries
 
 
 def test_random_commands_in_intact_frames_cannot_wedge_the_board(design, connect):
@@ -201,7 +201,7 @@ def test_random_commands_in_intact_frames_cannot_wedge_the_board(design, connect
             + rng.bytes(rng.integers(3) * 6)
             for _ in range(10)
         )
-        line.write(frames.END + board.session._frame(0, junk) + frames.encode(rng.bytes(3)))
+        line.write(frames.END + board.connection._frame(0, junk) + frames.encode(rng.bytes(3)))
         line.read(0.0005)
         board = BoardDevice(line, "again")
         assert board.get("id") == design.id

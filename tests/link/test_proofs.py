@@ -5,7 +5,7 @@ from amaranth.lib.wiring import In
 
 from bellwork_hdl.link import framing
 from bellwork_hdl.link.protocol import DELIMITER
-from bellwork_sim.proof import ProofFailure, prove
+from bellwork_sim.testing.proof import ProofFailure, prove
 
 
 class DeframerRules(wiring.Component):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from bellwork.cli import main
-from bellwork.driver import BoardDevice, open_device, session
+from bellwork.driver import BoardDevice, connection, open_device
 from bellwork.driver.selftest import self_test
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, ToolError
@@ -82,7 +82,7 @@ def test_a_port_has_one_host_at_a_time(port):
 
 
 def test_ports_without_a_board(monkeypatch, tmp_path):
-    monkeypatch.setattr(session, "SILENCE", 0.2)
+    monkeypatch.setattr(connection, "SILENCE", 0.2)
     near, far = os.openpty()
     with pytest.raises(ToolError, match="no Bellwork board answers"):
         open_device(os.ttyname(far))

@@ -11,8 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.io import savemat
 
-from bellwork.tables import ReadOptions, read_table
-from bellwork.tables.survey import survey
+from bellwork.tables import ReadOptions, read_table, survey
 from bellwork_hdl.errors import InputError, ToolError
 
 X = np.arange(12.0)

@@ -9,8 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bellwork.tables import CsvWriter, ReadOptions, read_chunks, read_table
-from bellwork.tables.survey import survey
+from bellwork.tables import CsvWriter, ReadOptions, read_chunks, read_table, survey
 from bellwork_hdl.errors import InputError
 
 FINITE = st.floats(allow_nan=False, allow_infinity=False)

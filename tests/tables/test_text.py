@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from bellwork.tables import ReadOptions, read_chunks, read_table, reader
-from bellwork.tables.survey import survey
+from bellwork.tables import ReadOptions, read_chunks, read_table, reader, survey
 from bellwork.tables.table import MAX_COLUMNS
 from bellwork_hdl.errors import InputError
 

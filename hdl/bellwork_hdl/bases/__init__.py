@@ -1,35 +1,17 @@
-"""Feature blocks. Each module here adds a kind of `Basis` by defining it."""
+"""The bases: what features a core computes from a sample."""
 
-import importlib
-import pkgutil
-from functools import cache
-from typing import Any
-
-import msgspec
-
-from ..errors import InputError
+from .arx import Arx
 from .basis import Basis
+from .bernstein import Bernstein
+from .fir import Fir
+from .gaussian import Gaussian
+from .network import Network
+from .sigmoid import Sigmoid
+from .state_space import StateSpace
+from .uneven import Uneven
 
-__all__ = ["Basis", "basis_from_dict", "basis_kinds"]
-
-
-@cache
-def basis_kinds() -> dict[str, type[Basis]]:
-    modules = [
-        importlib.import_module(f".{m.name}", __name__) for m in pkgutil.iter_modules(__path__)
-    ]
-    return {
-        str(kind.__struct_config__.tag): kind
-        for module in modules
-        for kind in vars(module).values()
-        if isinstance(kind, type) and issubclass(kind, Basis) and kind.__struct_config__.tag
-    }
-
-
-def basis_from_dict(table: Any) -> Basis:
-    kind = table.get("kind") if isinstance(table, dict) else None
-    if not isinstance(kind, str) or kind not in basis_kinds():
-        raise InputError(
-            f"a design needs a [basis] whose kind is one of {', '.join(basis_kinds())}"
-        )
-    return msgspec.convert(table, basis_kinds()[kind])
+BASES: dict[str, type[Basis]] = {
+    basis.kind(): basis
+    for basis in (Gaussian, Bernstein, Uneven, Sigmoid, Network, Fir, Arx, StateSpace)
+}
+"""By the `kind` that a design file gives."""

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from amaranth.hdl import Cat, Const, Mux
@@ -11,11 +10,8 @@ from amaranth.hdl import Cat, Const, Mux
 from ..errors import require_between
 from ..fixed import Codes, Format
 from ..pipeline import Delay, Pipeline, Timed, each
-from .basis import Features, Sample
+from .basis import Context, Features, Sample
 from .static import MAX_ORDER, ORDER, Static
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 MAX_INPUTS = 3
 MAX_BANKS = 512
@@ -39,7 +35,7 @@ class Array(Static, frozen=True, kw_only=True):
     def axis(
         self,
         pipe: Pipeline,
-        design: Design,
+        design: Context,
         sample: Sample,
         position: Timed,
         order: Timed,
@@ -48,7 +44,7 @@ class Array(Static, frozen=True, kw_only=True):
         """The features of one input, given as a `position` in [0, 1), derived `order` times."""
         raise NotImplementedError
 
-    def overlap_format(self, design: Design, axes: int = 1) -> Format:
+    def overlap_format(self, design: Context, axes: int = 1) -> Format:
         """Of an inner product along some of the axes."""
         return design.formats.inner_product(self.axis_energy_range[1] ** axes)
 
@@ -81,11 +77,11 @@ class Array(Static, frozen=True, kw_only=True):
         bank = np.ravel_multi_index(tuple(banks), self.banks)
         return np.asarray(bank), np.tensordot(self.row_strides, rows, 1)
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
         require_between("the weights that a sample touches", math.prod(self.banks), 2, MAX_BANKS)
 
-    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1]), len(x.value)) for x in sample.x]
         axes = [
             self.axis(pipe, design, sample, position, self._order(pipe, sample, axis), lags)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux
 
@@ -10,12 +9,9 @@ from ..errors import InputError, require_between
 from ..fields import FLAG, Field
 from ..pipeline import Delay, Pipeline, Timed
 from ..registers import Register
-from .basis import Sample
+from .basis import Context, Sample
 from .dense import MAX_TERMS, check_dead_time, dead_time_registers, delay_lines
 from .regression import Regression
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 MAX_SIGNALS = 12
 
@@ -56,7 +52,7 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
     def stages(self) -> list[str]:
         return ["dead time"] * bool(self.dead_time) + ["delay lines", *super().stages]
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("signals", self.signals, 1, MAX_SIGNALS)
         require_between("taps", self.taps, 1, MAX_TERMS)
         check_dead_time(self.dead_time)
@@ -64,14 +60,14 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
             raise InputError("late_targets and filtering cannot be combined")
         super().check(design)
 
-    def fields(self, design: Design) -> Sequence[Field]:
+    def fields(self, design: Context) -> Sequence[Field]:
         doc = "1 if the sample repeats an earlier one, now that its target is known"
         return [*super().fields(design), *[Field("late", FLAG, doc)] * self.late_targets]
 
-    def registers(self, design: Design) -> Sequence[Register]:
+    def registers(self, design: Context) -> Sequence[Register]:
         return [*dead_time_registers(self.dead_time, self.signals), *super().registers(design)]
 
-    def linear_terms(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
+    def linear_terms(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         def taps(when: Timed) -> list[Timed]:
             lines = delay_lines(pipe, sample.x, sample.settings.get("dead_time"), self.taps, when)
             return [tap for line in lines for tap in line]

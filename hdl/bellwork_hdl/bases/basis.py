@@ -1,18 +1,35 @@
-"""What the learner asks of a feature block."""
+"""What a learning rule asks of a basis."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol
 
 import msgspec
 
 from ..fields import Field
 from ..fixed import Codes
+from ..formats import Formats
 from ..pipeline import Pipeline, Timed
 from ..registers import Register
 
-if TYPE_CHECKING:
-    from ..design import Design
+
+class Context(Protocol):
+    """All that a basis knows of the design around it. The rule and the folding are left out."""
+
+    @property
+    def formats(self) -> Formats: ...
+
+    @property
+    def data_width(self) -> int: ...
+
+    @property
+    def weight_headroom(self) -> int: ...
+
+    @property
+    def outputs(self) -> int: ...
+
+    @property
+    def learns(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -27,14 +44,13 @@ class Sample:
     target: Sequence[Timed]
     learn: Timed
     real: Timed
-    step: Timed
     out_of_range: Timed
     fields: Mapping[str, Sequence[Timed]]
     settings: Mapping[str, Sequence[Timed]]
 
 
 @dataclass(frozen=True)
-class Freedom:
+class UpdateMask:
     """Which of one output's banks may change, and the overlaps over those banks alone."""
 
     banks: Sequence[Timed]
@@ -49,18 +65,25 @@ class Features:
     rows: for each bank, which of its weights the sample touches. Empty if a bank has only one.
     overlaps: φ[t-j]·φ[t], for j from 1 up.
     energy: φ·φ, unless it is a constant.
-    freedom: if some weights can be frozen, an entry for each output, in place of `overlaps`.
+    masks: if some weights can be frozen, an entry for each output, in place of `overlaps`.
     """
 
     factors: Sequence[Sequence[Timed]]
     rows: Sequence[Timed]
     overlaps: Sequence[Timed]
     energy: Timed | None
-    freedom: Sequence[Freedom] = ()
+    masks: Sequence[UpdateMask] = ()
 
 
 class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The parameters of a feature block, and its gateware. A subclass names its `kind` by a tag."""
+    """The parameters of a basis, and its gateware. A subclass gives its `kind` as a tag."""
+
+    revision: ClassVar[int] = 1
+    """Of its arithmetic. It is part of a design's id: raise it when any feature's bits change."""
+
+    @classmethod
+    def kind(cls) -> str:
+        return str(cls.__struct_config__.tag)
 
     @property
     def input_count(self) -> int:
@@ -77,8 +100,8 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return 1
 
     @property
-    def shared_sets(self) -> int:
-        """Sets of weights, each as large as an output's, that belong to the block itself."""
+    def hidden_sets(self) -> int:
+        """Sets of weights, each as large as an output's, on which the features depend."""
         return 0
 
     @property
@@ -87,8 +110,13 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         raise NotImplementedError
 
     @property
+    def has_derivatives(self) -> bool:
+        """Whether a sample has the field `order`, which asks for a derivative."""
+        return False
+
+    @property
     def stages(self) -> list[str]:
-        """What a sample passes on its way to the learner, for a table of designs."""
+        """What a sample passes on its way to the rule, for a table of designs."""
         return []
 
     @property
@@ -100,24 +128,28 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """The bank and the row of each weight of one output."""
         raise NotImplementedError
 
-    def initial_weights(self, design: Design) -> Codes:
-        """What learning starts from, unless a preset says otherwise."""
-        return 0 * design.weight_addresses
+    def initial_weights(self, design: Context) -> Codes | None:
+        """What learning starts from, if that is not zero and a preset does not say."""
+        return None
 
-    def check(self, design: Design) -> None:
-        """Raise `InputError` if the block cannot be built into `design`."""
+    def check(self, design: Context) -> None:
+        """Raise `InputError` if the basis cannot be built into `design`."""
 
-    def fields(self, design: Design) -> Sequence[Field]:
-        """What the block adds to a sample."""
+    def fields(self, design: Context) -> Sequence[Field]:
+        """What the basis adds to a sample."""
         return ()
 
-    def registers(self, design: Design) -> Sequence[Register]:
-        """What the block adds to the register map."""
+    def registers(self, design: Context) -> Sequence[Register]:
+        """What the basis adds to the register map."""
         return ()
 
-    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
-        """The sample as the learner should see it."""
+    def unit_registers(self, design: Context) -> Sequence[Register]:
+        """Those that hold the parameters of single units. They follow the rule's in the map."""
+        return ()
+
+    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
+        """The sample as the rule should see it."""
         return sample
 
-    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         raise NotImplementedError

@@ -3,22 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Self
 
 from amaranth.hdl import Mux, Value
 
 from ..errors import require_between
 from ..fields import FLAG
-from ..fixed import Format
+from ..fixed import Format, Reals
 from ..pipeline import Delay, Pipeline, Timed, each, rounded, subtract, total
-from ..registers import Access, Register
+from ..registers import Access, Preset, Register
 from .array import Array
-from .basis import Features, Sample
+from .basis import Context, Features, Sample
 from .gram import with_inner_products
-from .static import MAX_ORDER, ActiveSize
-
-if TYPE_CHECKING:
-    from ..design import Design
+from .static import MAX_ORDER
 
 MAX_DEGREE = 15
 
@@ -28,6 +25,12 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
 
     degree: int = 7
     derivatives: bool = True
+
+    @classmethod
+    def holding(cls, inputs: int, size: int | None) -> Self:
+        usual, large = {1: (8, 16), 2: (6, 8)}.get(inputs, (4, 4))
+        size = usual if size is None or size <= usual else max(size, large)
+        return cls(inputs=inputs, degree=size - 1)
 
     @property
     def capacity(self) -> int:
@@ -46,35 +49,31 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         """The least is at x = 1/2."""
         return math.comb(2 * self.degree, self.degree) / 4**self.degree, 1.0
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("degree", self.degree, 1, MAX_DEGREE)
         super().check(design)
 
-    def registers(self, design: Design) -> Sequence[Register]:
+    def registers(self, design: Context) -> Sequence[Register]:
         degree = Format(MAX_DEGREE.bit_length(), 0, signed=False)
         return [
             Register("degree", Access.SETTING, degree, "the degree in use", self.degree),
             Register("normalise", Access.SETTING, FLAG, "0 takes φ·φ as 1 for every sample", 1),
-            *super().registers(design),
         ]
 
-    def active(self, design: Design, size: int) -> ActiveSize:
-        require_between("size", size, 2, self.capacity, "that is what the design holds")
-        # The end codes are left free, so that the core can tell an input outside the range.
-        data = design.formats.data
-        return ActiveSize(data.min + 1, data.max - 1, {"degree": size - 1})
+    def blank(self, design: Context, size: int, x: Reals | None = None) -> Preset:
+        return Preset({"degree": (size - 1,)})
 
-    def derivative_gain(self, size: int, order: int) -> float:
+    def derivative_gain(self, size: int, order: int, preset: Preset | None = None) -> float:
         return math.perm(size - 1, order) * 2.0**order
 
-    def working_format(self, design: Design) -> Format:
+    def working_format(self, design: Context) -> Format:
         """Of the polynomials of lower degree: four more bits than a feature has."""
         return Format(design.data_width + 5, design.data_width + 3)
 
     def axis(
         self,
         pipe: Pipeline,
-        design: Design,
+        design: Context,
         sample: Sample,
         position: Timed,
         order: Timed,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..fixed import Format
 from ..pipeline import (
@@ -18,10 +17,7 @@ from ..pipeline import (
     unfold,
 )
 from ..registers import Access, Register
-from .basis import Sample
-
-if TYPE_CHECKING:
-    from ..design import Design
+from .basis import Context, Sample
 
 GAIN_FRACTION = 6
 """Gains need range more than precision: whatever they are, the weights make up for it."""
@@ -29,11 +25,11 @@ GAIN_FRACTION = 6
 UNIT_GAIN = 1 << GAIN_FRACTION
 
 
-def gain_format(design: Design) -> Format:
+def gain_format(design: Context) -> Format:
     return Format(design.formats.operand_width, GAIN_FRACTION)
 
 
-def scaling_registers(design: Design, count: int, of: str, prefix: str = "") -> list[Register]:
+def scaling_registers(design: Context, count: int, of: str, prefix: str = "") -> list[Register]:
     """Those of x' = (x - offset) * scale."""
     data, gain, setting = design.formats.data, gain_format(design), Access.SETTING
     return [
@@ -47,7 +43,7 @@ def centred(pipe: Pipeline, values: Sequence[Timed], offsets: Sequence[Timed]) -
 
 
 def limited(
-    pipe: Pipeline, design: Design, function: Callable[..., Timed], *columns: Sequence[Timed]
+    pipe: Pipeline, design: Context, function: Callable[..., Timed], *columns: Sequence[Timed]
 ) -> tuple[list[Timed], list[Timed]]:
     """Like `each`, with the results rounded to data. Also gives whether each was clipped."""
     data = design.formats.data

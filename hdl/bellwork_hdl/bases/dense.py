@@ -1,4 +1,4 @@
-"""Feature blocks in which every sample touches every weight."""
+"""Bases in which every sample touches every weight."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from amaranth.utils import ceil_log2
 from ..errors import InputError, require_between
 from ..fixed import Codes, Format
 from ..pipeline import Pipeline, Timed, earlier
-from ..pipeline.filters import delayed
+from ..pipeline.filters import lagged
 from ..registers import Access, Register
 from .basis import Basis
 
@@ -61,6 +61,6 @@ def delay_lines(
     """For each input, its last `length` values before its dead time, the latest first."""
     if dead_times:
         pairs = zip(inputs, dead_times, strict=True)
-        inputs = [delayed(pipe, [x], by, when)[0] for x, by in pairs]
+        inputs = [lagged(pipe, [x], by, when)[0] for x, by in pairs]
     inputs = pipe.align([pipe.registered(x) for x in inputs])
     return [[x, *earlier(pipe, x, length - 1, when=when)] for x in inputs]

@@ -1,7 +1,7 @@
 """Tapped delay lines, whose inner products are sliding sums: one multiplier an input a lag."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 from amaranth.hdl import Mux
 from amaranth.utils import ceil_log2
@@ -11,12 +11,9 @@ from ..fixed import Format
 from ..pipeline import Delay, Pipeline, dots, gated
 from ..pipeline.filters import sliding_sums
 from ..registers import Access, Register
-from .basis import Features, Sample
+from .basis import Context, Features, Sample
 from .conditioning import centred, limited, scaling_registers, with_features
 from .dense import MAX_TERMS, Dense, check_dead_time, dead_time_registers, delay_lines
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 MAX_INPUTS = 8
 
@@ -34,6 +31,15 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
     dead_time: int = 0
     scaling: bool = False
 
+    # The stages of a `Regression`, none of which a delay line has.
+    constant: ClassVar = False
+    signs: ClassVar = 0
+    arrays: ClassVar = 0
+    filtering: ClassVar = False
+    conditioning: ClassVar = "none"
+    mixing_count: ClassVar = 0
+    freezing: ClassVar = False
+
     @property
     def input_count(self) -> int:
         return self.inputs
@@ -41,6 +47,10 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
     @property
     def term_count(self) -> int:
         return self.inputs * self.taps
+
+    @property
+    def linear_count(self) -> int:
+        return self.term_count
 
     @property
     def remembers(self) -> bool:
@@ -51,12 +61,12 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
         optional = {"offset and scale": self.scaling, "dead time": self.dead_time}
         return [*filter(optional.get, optional), "delay line", "sliding sums"]
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)
         require_between("taps", self.taps, 2, MAX_TERMS // self.inputs)
         check_dead_time(self.dead_time)
 
-    def registers(self, design: Design) -> Sequence[Register]:
+    def registers(self, design: Context) -> Sequence[Register]:
         order = Format(ceil_log2(self.taps), 0, signed=False)
         return [
             Register("order", Access.SETTING, order, "taps in use, less one", self.taps - 1),
@@ -64,14 +74,14 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
             *(scaling_registers(design, self.inputs, "input") if self.scaling else ()),
         ]
 
-    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         if not self.scaling:
             return sample
         x = centred(pipe, sample.x, sample.settings["offset"])
         scaled = limited(pipe, design, pipe.multiply, x, sample.settings["scale"])
         return with_features(pipe, sample, *scaled)
 
-    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         formats, last = design.formats, self.taps - 1
         dead_times = sample.settings.get("dead_time")
         lines = delay_lines(pipe, sample.x, dead_times, max(last, lags) + 1, sample.real)

@@ -1,51 +1,80 @@
 """Units that do not learn. The host loads their places and shapes into registers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Self
 
 import numpy as np
 from amaranth.hdl import Mux, Value
+from amaranth.utils import ceil_log2
 
 from ..errors import require_between
 from ..fixed import Format, Reals
 from ..pipeline import Delay, Pipeline, Timed, each, saturate
-from ..registers import Access, Preset, Register
-from .basis import Features, Sample
+from ..registers import Access, Preset, Register, Settings
+from .basis import Context, Features, Sample
 from .gram import with_inner_products
-from .units import Derivative, Units
-
-if TYPE_CHECKING:
-    from ..design import Design
+from .layer import Derivative, Layer
 
 MAX_UNITS = 128
 
 LENGTH = Format(15, 14, signed=False)
 
+_LENGTH = Register(
+    "length",
+    Access.SETTING,
+    LENGTH,
+    "derivatives are taken by x / length; no unit may be steeper than 1 / length",
+)
+_LANES = 4
+"""Units worked on at once. A design then fits an ECP5 85F, and simulates quickly."""
 
-def steepness_format(design: Design) -> Format:
+
+class Placement(NamedTuple):
+    """The parameters of some units, as [input, unit] and [unit], and the `length` for them."""
+
+    by_input: Reals
+    by_unit: Reals
+    length: float
+
+
+def steepness_format(design: Context) -> Format:
     """Of whatever multiplies an input inside a unit."""
     return Format.covering(255, design.formats.operand_width)
 
 
-class FixedUnits(Units, frozen=True, kw_only=True):
+class FixedUnits(Layer, frozen=True, kw_only=True):
     """A subclass describes one unit, by two registers.
 
     The first has a word for each input and unit, input by input; the second a word for each unit.
     """
 
-    def parameters(self, design: Design) -> Sequence[Register]:
+    @classmethod
+    def holding(cls, inputs: int, size: int | None) -> Self:
+        size = size or (32 if inputs == 1 else 64)
+        require_between("size", size, 1, MAX_UNITS)
+        return cls(inputs=inputs, units=max(16, 1 << ceil_log2(size)))
+
+    @property
+    def usual_fold(self) -> int:
+        return -(-self.banks[0] // _LANES)
+
+    def parameters(self, design: Context) -> Sequence[Register]:
         """The two registers, without their counts and initial codes."""
         raise NotImplementedError
 
-    def spread(self, size: int) -> tuple[Reals, Reals, float]:
-        """Both parameters of `size` evenly placed units, and the length that suits them."""
+    def spread(self, size: int) -> Placement:
+        """`size` units at even places."""
         raise NotImplementedError
+
+    def placed(self, design: Context, size: int, x: Reals) -> Placement:
+        """`size` units at the places that suit the inputs `x[row, input]`."""
+        return self.spread(size)
 
     def respond(
         self,
         pipe: Pipeline,
-        design: Design,
+        design: Context,
         sample: Sample,
         derivative: Derivative | None,
         unit: Sequence[Timed],
@@ -54,7 +83,7 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         """The feature of a unit, given its words of both registers."""
         raise NotImplementedError
 
-    def constants(self, pipe: Pipeline, design: Design, order: Derivative | None) -> list[Timed]:
+    def constants(self, pipe: Pipeline, design: Context, order: Derivative | None) -> list[Timed]:
         """Features that follow those of the units."""
         return []
 
@@ -62,41 +91,42 @@ class FixedUnits(Units, frozen=True, kw_only=True):
     def energy_range(self) -> tuple[float, float]:
         return 1.0, float(self.banks[0])
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         super().check(design)
         require_between("units", self.units, 1, MAX_UNITS)
 
-    def registers(self, design: Design) -> Sequence[Register]:
-        codes = self.settings(design, *self.spread(self.units))
-        doc = "derivatives are taken by x / length; no unit may be steeper than 1 / length"
-        own = [*self.parameters(design), Register("length", Access.SETTING, LENGTH, doc)]
-        loaded = [
-            Register(r.name, r.access, r.format, r.doc, codes[r.name], len(codes[r.name]))
-            for r in own
-            if r.name in codes
+    def unit_registers(self, design: Context) -> Sequence[Register]:
+        spread = self._loaded(design, self.spread(self.units))
+        registers = [
+            replace(register, init=spread[register.name], count=len(spread[register.name]))
+            for register in [*self.parameters(design), *[_LENGTH] * self.derivatives]
         ]
         overlap, doc = design.formats.overlap, "the least φ·φ to divide by: of values, derivatives"
         one, count = int(overlap.encode(1)), 1 + self.derivatives
         least = Register("least_energy", Access.SETTING, overlap, doc, one, count)
-        return [*super().registers(design), *loaded, *[least] * design.learns]
+        return [*registers, *[least] * design.learns]
 
-    def settings(
-        self, design: Design, by_input: Reals, by_unit: Reals, length: float
-    ) -> Mapping[str, tuple[int, ...]]:
-        """The codes that load units. `by_input` has a row for each input."""
-        codes = {}
-        for register, rows in zip(self.parameters(design), (by_input, by_unit[None]), strict=True):
-            padded = np.pad(rows, ((0, 0), (0, self.units - len(by_unit))))
-            codes[register.name] = tuple(register.format.encode(padded).ravel().tolist())
-        if self.derivatives:
-            codes["length"] = (min(int(length / LENGTH.lsb), LENGTH.max),)
-        return codes
+    def blank(self, design: Context, size: int, x: Reals | None = None) -> Preset:
+        units = self.spread(size) if x is None else self.placed(design, size, x)
+        return super().blank(design, size).with_settings(self._loaded(design, units))
 
-    def derivative_length(self, design: Design, preset: Preset) -> float:
+    def derivative_gain(self, size: int, order: int, preset: Preset | None = None) -> float:
+        return (2 / self.derivative_length(preset or Preset())) ** order
+
+    def derivative_length(self, preset: Preset) -> float:
         """A feature of some order is the derivative by x over this."""
-        return float(LENGTH.decode(preset.words(design.registers["length"])[0]))
+        at_reset = replace(_LENGTH, init=_length_code(self.spread(self.units).length))
+        return float(LENGTH.decode(preset.words(at_reset)[0]))
 
-    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
+    def _loaded(self, design: Context, units: Placement) -> Settings:
+        codes = {}
+        rows = units.by_input, units.by_unit[None]
+        for register, values in zip(self.parameters(design), rows, strict=True):
+            padded = np.pad(values, ((0, 0), (0, self.units - len(units.by_unit))))
+            codes[register.name] = tuple(register.format.encode(padded).ravel().tolist())
+        return codes | ({"length": (_length_code(units.length),)} if self.derivatives else {})
+
+    def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         derivative, units = Derivative.of(pipe, sample), self.units
         words = [word for r in self.parameters(design) for word in sample.settings[r.name]]
         rows = [words[start : start + units] for start in range(0, len(words), units)]
@@ -114,6 +144,10 @@ class FixedUnits(Units, frozen=True, kw_only=True):
         result = with_inner_products(pipe, features, lags, design.formats.overlap)
         assert result.energy is not None
         return replace(result, energy=_at_least(pipe, sample, derivative, result.energy))
+
+
+def _length_code(length: float) -> int:
+    return min(int(length / LENGTH.lsb), LENGTH.max)
 
 
 def _at_least(
@@ -134,11 +168,11 @@ def _at_least(
     return pipe.logic(lambda a, b: Mux(a > b, a, b), energy, least, cost=cost, name="energy")
 
 
-def relative(pipe: Pipeline, design: Design, sample: Sample, steepness: Timed) -> Timed:
+def relative(pipe: Pipeline, design: Context, sample: Sample, steepness: Timed) -> Timed:
     """A steepness as a derivative sees it, within ±1."""
     product = pipe.multiply(steepness, sample.settings["length"][0])
     return saturate(pipe, product, relative_format(design), "relative")[0]
 
 
-def relative_format(design: Design) -> Format:
+def relative_format(design: Context) -> Format:
     return Format(design.formats.operand_width, design.formats.operand_width - 1)

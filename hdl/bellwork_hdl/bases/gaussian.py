@@ -3,7 +3,7 @@
 import math
 import operator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 from amaranth.hdl import Cat, Mux, Value, unsigned
@@ -22,13 +22,10 @@ from ..pipeline import (
     lookup,
     subtract,
 )
+from ..registers import Preset
 from ..tables import Interpolation
 from .array import Array
-from .basis import Features, Sample
-from .static import ActiveSize
-
-if TYPE_CHECKING:
-    from ..design import Design
+from .basis import Context, Features, Sample
 
 KERNEL_WIDTH = 10
 KIND_WIDTH = 3
@@ -36,7 +33,7 @@ KIND_WIDTH = 3
 _SPARE_STEPS = 2
 _MOMENTS = 4
 _DERIVATIVE_SCALE = 0.99
-"""Keeps a corrected second derivative inside [-1, 1], as the learner requires of a feature."""
+"""Keeps a corrected second derivative inside [-1, 1], as the rule requires of a feature."""
 
 
 class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind"):
@@ -51,6 +48,15 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     sigma: float = 1.0
     derivatives: bool = True
 
+    @classmethod
+    def holding(cls, inputs: int, size: int | None) -> Self:
+        usual = {1: 64, 2: 32}.get(inputs, 8)
+        # The weights take a power of two of addresses anyway.
+        size = max(usual, 1 << ceil_log2(size or usual))
+        return (
+            cls(size=size) if inputs == 1 else cls(inputs=inputs, size=size, window=6, sigma=0.75)
+        )
+
     @property
     def capacity(self) -> int:
         return self.size
@@ -60,7 +66,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         """The top bits of a position, which count whole grid steps."""
         return ceil_log2(self.size)
 
-    def step_width(self, design: Design) -> int:
+    def step_width(self, design: Context) -> int:
         """The other bits."""
         return design.data_width - self.cell_width
 
@@ -77,7 +83,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     def axis_energy_range(self) -> tuple[float, float]:
         return (self.sigma * math.sqrt(math.pi),) * 2
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("size", self.size, 8, 4096)
         require_between("window", self.window, 6, 16)
         if self.window % 2:
@@ -87,23 +93,22 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             self.sigma,
             0.75,
             self.window / 8,
-            "the learner needs Gaussians that overlap smoothly and die away inside the window",
+            "the rule needs Gaussians that overlap smoothly and die away inside the window",
         )
         if self.step_width(design) < 2:
             raise InputError(f"{design.data_width}-bit data is too coarse for {self.size} centres")
         super().check(design)
 
-    def active(self, design: Design, size: int) -> ActiveSize:
-        require_between("size", size, 2, self.size, "that is what the design holds")
+    def input_codes(self, design: Context, size: int) -> tuple[int, int]:
         start = design.formats.data.min + (self.spare_steps(size) << self.step_width(design))
         # The lowest code is left free, so that the core can tell an input below the range.
-        return ActiveSize(start + 1, start + (size - 1 << self.step_width(design)), {})
+        return start + 1, start + (size - 1 << self.step_width(design))
 
     def spare_steps(self, size: int) -> int:
         """Left past each end of the range, where curvature rows can reach the outer weights."""
         return min(_SPARE_STEPS, ((1 << self.cell_width) - size) // 2)
 
-    def derivative_gain(self, size: int, order: int) -> float:
+    def derivative_gain(self, size: int, order: int, preset: Preset | None = None) -> float:
         return ((size - 1) / (_DERIVATIVE_SCALE * self.sigma)) ** order
 
     def units(self, within: Reals, order: int) -> Reals:
@@ -125,7 +130,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             units += (mix * powers).sum(axis=1)
         return _DERIVATIVE_SCALE**order * units
 
-    def bell(self, design: Design) -> Interpolation:
+    def bell(self, design: Context) -> Interpolation:
         """One unit, across the window.
 
         With derivatives, each step's values are followed by its slopes and its curvatures, both
@@ -133,11 +138,11 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         """
         return _bell(self, self.step_width(design), design.formats.feature)
 
-    def distance_width(self, design: Design) -> int:
+    def distance_width(self, design: Context) -> int:
         """Bits in the distances at which two samples still overlap: those below 8σ."""
         return self.step_width(design) + ceil_log2(math.ceil(8 * self.sigma))
 
-    def kernel(self, design: Design) -> Codes:
+    def kernel(self, design: Context) -> Codes:
         """φ(u)·φ(v) = K(u - v) (Baldi, 19), by the top `KERNEL_WIDTH` bits of |u - v|.
 
         Derivatives of orders a and b overlap by (-1)^b K^(a + b)(u - v). Those follow in a second
@@ -163,7 +168,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     def axis(
         self,
         pipe: Pipeline,
-        design: Design,
+        design: Context,
         sample: Sample,
         position: Timed,
         order: Timed,
@@ -197,7 +202,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         )
 
     def _overlaps(
-        self, pipe: Pipeline, design: Design, position: Timed, order: Timed, lags: int
+        self, pipe: Pipeline, design: Context, position: Timed, order: Timed, lags: int
     ) -> list[Timed]:
         kernel, fraction = self.kernel(design), self.overlap_format(design).fraction
         omitted = self.distance_width(design) - KERNEL_WIDTH

@@ -33,34 +33,34 @@ class UnitFormats:
     @property
     def rise(self) -> Format:
         """f' = z(1 - z)."""
-        return self._covering(0.26)
+        return self.covering(0.26)
 
     @property
     def slope(self) -> Format:
         """z'."""
-        return self._covering(0.26 * self.reach)
+        return self.covering(0.26 * self.reach)
 
     @property
     def skew(self) -> Format:
         """(1 - 2z) w."""
-        return self._covering(1.1 * self.reach)
+        return self.covering(1.1 * self.reach)
 
     @property
     def response(self) -> Format:
         """z', z'' or any other feature."""
-        return self._covering(max(1, 0.26 * self.reach, 0.11 * self.reach**2))
+        return self.covering(max(1, 0.26 * self.reach, 0.11 * self.reach**2))
 
     @property
     def gradient(self) -> Format:
         """Of a response, by one of the unit's own weights."""
-        return self._covering(max(1, 0.2 * self.reach**2))
+        return self.covering(max(1, 0.2 * self.reach**2))
 
     @property
     def curve(self) -> Interpolation:
         """z - 1/2, from the lowest activation up. Without the half, units would be much alike."""
         return _curve(self.activation, self.core.feature)
 
-    def _covering(self, bound: float) -> Format:
+    def covering(self, bound: float) -> Format:
         return Format.covering(bound, self.core.operand_width)
 
 
@@ -73,14 +73,14 @@ def _curve(activation: Format, feature: Format) -> Interpolation:
     )
 
 
-def level(pipe: Pipeline, formats: UnitFormats, activation: Timed, in_use: Timed) -> Timed:
+def unit_level(pipe: Pipeline, formats: UnitFormats, activation: Timed, in_use: Timed) -> Timed:
     """z - 1/2, or zero for a unit that is not in use."""
     a, _ = saturate(pipe, activation, formats.activation, "activation")
     position = a.rewired(Cat(a.value[:-1], ~a.value[-1]))
     return gated(pipe, interpolate(pipe, formats.curve, position, "level"), in_use)
 
 
-def rise(pipe: Pipeline, formats: UnitFormats, level: Timed, in_use: Timed) -> Timed:
+def unit_rise(pipe: Pipeline, formats: UnitFormats, level: Timed, in_use: Timed) -> Timed:
     """f' = z(1 - z) (6), or zero for a unit that is not in use."""
     square = pipe.multiply(level, level).floor(formats.rise.fraction)
     quarter = in_use.rewired(in_use.value, 2)
@@ -101,7 +101,9 @@ class Slopes:
     skew: Timed
 
 
-def slopes(pipe: Pipeline, formats: UnitFormats, level: Timed, rise: Timed, w: Timed) -> Slopes:
+def unit_slopes(
+    pipe: Pipeline, formats: UnitFormats, level: Timed, rise: Timed, w: Timed
+) -> Slopes:
     skew = skewed(pipe, level, w).narrowed(formats.skew)
     first = pipe.multiply(rise, w, "slope").narrowed(formats.slope)  # (27)
     second = pipe.multiply(first, skew, "curvature").narrowed(formats.response)  # (28)

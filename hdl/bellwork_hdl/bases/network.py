@@ -1,54 +1,50 @@
-"""Bishop's network with one layer of sigmoids. Its datapath is `bellwork_hdl.network`."""
+"""Bishop's layer of sigmoids, whose own weights are learned too."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 from amaranth.utils import ceil_log2
 
-from ..errors import InputError, require_between
-from ..fixed import Codes, Format
-from ..pipeline import Pipeline
-from ..registers import Access, Register
-from .basis import Sample
-from .logistic import UnitFormats
+from ..errors import require_between
+from ..fixed import Codes, Reals
+from ..registers import Preset
+from .basis import Context
+from .hidden_layer import HIDDEN_SHIFT
+from .layer import Layer
 from .spread import sigmoid_layer
-from .static import ActiveSize
-from .units import Units
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 MAX_UNITS = 32
 MAX_OUTPUTS = 4
 
-HIDDEN_SHIFT = 4
-"""A hidden weight is 2**HIDDEN_SHIFT times what is stored, so a unit can be steep."""
 
-RATE = Format(28, 24, signed=False)
-"""μ, or μλ."""
-
-MANTISSA = Format(10, 10, signed=False)
-"""The leading bits of a rate."""
-
-
-class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind"):
+class Network(Layer, frozen=True, kw_only=True, tag="network", tag_field="kind"):
     """y_n = Σ_m w_nm (z_m - 1/2) + Σ_l w_nl x_l + w_n, with z_m = f(16 (Σ_l w_ml x_l + w_m)).
 
     The weights are a matrix. Its columns are the hidden units, the inputs and the constant. It has
     a row for each output, then one with each input's weights to the hidden units, and last their
     thresholds. A derivative is taken by 16 x.
+
+    The features depend on weights, so a rule gets them from `hidden_layer`, not from `features`.
     """
 
     units: int = 8
+
+    @classmethod
+    def holding(cls, inputs: int, size: int | None) -> Self:
+        size = size or (8 if inputs == 2 else MAX_UNITS)  # 8 is the shipped design's.
+        require_between("size", size, 1, MAX_UNITS)
+        return cls(inputs=inputs, units=max(8, 1 << ceil_log2(size)))
+
+    @property
+    def usual_fold(self) -> int:
+        return self.banks[0]
 
     @property
     def banks(self) -> tuple[int, ...]:
         return (self.units + self.inputs + 1,)
 
     @property
-    def shared_sets(self) -> int:
+    def hidden_sets(self) -> int:
         return self.inputs + 1
 
     @property
@@ -56,65 +52,24 @@ class Network(Units, frozen=True, kw_only=True, tag="network", tag_field="kind")
         """Of the last layer's features."""
         return 1.0, self.units / 4 + self.inputs + 1
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         super().check(design)
         require_between("units", self.units, 1, MAX_UNITS)
         require_between("a network's outputs", design.outputs, 1, MAX_OUTPUTS)
         reason = "less leaves no steep units, and more leaves no precise curvature"
         require_between("a network's weight_headroom", design.weight_headroom, 2, 4, reason)
-        if design.lookahead:
-            raise InputError("a network has no lookahead: each update lands before the next sample")
 
-    def registers(self, design: Design) -> Sequence[Register]:
-        registers = [
-            replace(r, format=RATE, init=0) if r.name == "smoothing_step" else r
-            for r in super().registers(design)
-        ]
-        shift, doc = Format(3, 0, signed=False), "μ is the step over 2 to this power"
-        step_shift = Register("step_shift", Access.SETTING, shift, doc, _shift(self.units))
-        return [*registers, step_shift] if design.learns else registers
+    def initial_weights(self, design: Context) -> Codes:
+        return self._spread(design, self.units)
 
-    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
-        """The datapath chooses between the steps itself."""
-        return sample
+    def blank(self, design: Context, size: int, x: Reals | None = None) -> Preset:
+        return Preset(super().blank(design, size).settings, self._spread(design, size))
 
-    def initial_weights(self, design: Design, size: int | None = None) -> Codes:
-        """`size` units, evenly spread. Units that start alike would stay alike."""
-        size = size or self.units
-        weights = np.zeros(design.weight_addresses.shape)
-        weights[design.outputs :, :size] = sigmoid_layer(size, self.inputs) / 2**HIDDEN_SHIFT
-        return design.formats.weight.encode(weights)
-
-    def active(self, design: Design, size: int) -> ActiveSize:
-        active = super().active(design, size)
-        shift = {"step_shift": _shift(size)} if design.learns else {}
-        return replace(active, settings=active.settings | shift)
-
-    def derivative_gain(self, size: int, order: int) -> float:
+    def derivative_gain(self, size: int, order: int, preset: Preset | None = None) -> float:
         return float(2 << HIDDEN_SHIFT) ** order
 
-
-def _shift(units: int) -> int:
-    """The squared gradient of an output is near half the number of units, which normalises μ."""
-    return max(1, ceil_log2(units) - 1)
-
-
-class NetworkFormats(UnitFormats):
-    @classmethod
-    def of(cls, design: Design) -> NetworkFormats:
-        return cls(design.formats, 2.0**design.weight_headroom)
-
-    @property
-    def blame(self) -> Format:
-        """Δ, a hidden unit's share of the errors."""
-        return self._covering(1)
-
-    @property
-    def leverage(self) -> Format:
-        """A bound on the gradient of the outputs by one unit's stored weights."""
-        return self._covering(64)
-
-    @property
-    def energy(self) -> Format:
-        """The squared gradient of the outputs."""
-        return Format(32, 12, signed=False)
+    def _spread(self, design: Context, size: int) -> Codes:
+        """The weights of `size` units at even places. Units that start alike would stay alike."""
+        weights = np.zeros((design.outputs + self.hidden_sets, *self.banks))
+        weights[design.outputs :, :size] = sigmoid_layer(size, self.inputs) / 2**HIDDEN_SHIFT
+        return design.formats.weight.encode(weights)

@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import accumulate
 from math import comb
 from operator import mul
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from amaranth.hdl import Cat, Const, Mux, Value
@@ -28,7 +28,7 @@ from ..pipeline import (
 from ..pipeline.filters import LOW_PASS_SHIFT_WIDTH, low_pass
 from ..registers import Access, Register
 from ..tables import Interpolation
-from .basis import Features, Freedom, Sample
+from .basis import Context, Features, Sample, UpdateMask
 from .conditioning import (
     centred,
     decorrelated,
@@ -39,9 +39,6 @@ from .conditioning import (
 )
 from .dense import MAX_TERMS, Dense
 from .gram import with_inner_products
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 LEVEL = 0.5
 """The value of the constant term, and the size of a sign term."""
@@ -78,7 +75,7 @@ class Regression(Dense, frozen=True, kw_only=True):
     def linear_count(self) -> int:
         raise NotImplementedError
 
-    def linear_terms(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
+    def linear_terms(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         """The sample, with the linear terms as its `x`."""
         raise NotImplementedError
 
@@ -89,6 +86,11 @@ class Regression(Dense, frozen=True, kw_only=True):
     @property
     def term_count(self) -> int:
         return self.constant + self.linear_count + self.signs + self.arrays * self.units
+
+    @property
+    def mixing_count(self) -> int:
+        """Entries of T below its diagonal."""
+        return comb(self.term_count, 2) * (self.conditioning == "decorrelate")
 
     @property
     def stages(self) -> list[str]:
@@ -113,25 +115,24 @@ class Regression(Dense, frozen=True, kw_only=True):
         products = enumerate(map(mul, rising, falling[::-1], strict=True), start=1)
         return np.stack([comb(self.units + 1, k) * product for k, product in products], axis=-1)
 
-    def array_tables(self, design: Design) -> list[Interpolation]:
+    def array_tables(self, design: Context) -> list[Interpolation]:
         return _tables(self, design.formats.data)
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("signs", self.signs, 0, MAX_ARRAYS)
         require_between("arrays", self.arrays, 0, MAX_ARRAYS)
         require_between("units", self.units, 1, MAX_UNITS)
         require_between("the number of terms", self.term_count, 1, MAX_TERMS)
 
-    def fields(self, design: Design) -> Sequence[Field]:
+    def fields(self, design: Context) -> Sequence[Field]:
         doc = "1 if the sample does not follow on from the last: the filter starts afresh"
         return [Field("restart", FLAG, doc)] * self.filtering
 
-    def registers(self, design: Design) -> Sequence[Register]:
+    def registers(self, design: Context) -> Sequence[Register]:
         data, terms, setting = design.formats.data, self.term_count, Access.SETTING
         source = Format(max(1, (self.linear_count - 1).bit_length()), 0, signed=False)
         mask = Format(design.outputs, 0, signed=False)
-        mixed = terms * (terms - 1) // 2 * (self.conditioning == "decorrelate")
-        frozen, picks = terms * self.freezing, 2 * self.arrays
+        mixed, frozen, picks = self.mixing_count, terms * self.freezing, 2 * self.arrays
         shift = Format(LOW_PASS_SHIFT_WIDTH, 0, signed=False)
         registers = [
             Register("sign_source", setting, source, "each sign's linear term", 0, self.signs),
@@ -145,7 +146,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         ]
         return [register for register in registers if register.count]
 
-    def condition(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
+    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         sample = self.linear_terms(pipe, design, sample)
         settings, data = sample.settings, design.formats.data
         level = Timed.steady(Const(int(data.encode(LEVEL)), data.shape), data.fraction)
@@ -166,7 +167,7 @@ class Regression(Dense, frozen=True, kw_only=True):
             features = limited(pipe, design, pipe.multiply, sample.x, settings["scale"])
         return with_features(pipe, sample, *features)
 
-    def features(self, pipe: Pipeline, design: Design, sample: Sample, lags: int) -> Features:
+    def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         formats = design.formats
         features = pipe.align([pipe.registered(x) for x in sample.x])
         if not design.learns:
@@ -178,7 +179,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         past = zip(*(earlier(pipe, x, lags) for x in features), strict=True)
         products = [each(pipe, pipe.multiply, row, features) for row in past]
 
-        def freedom(output: int) -> Freedom:
+        def update_mask(output: int) -> UpdateMask:
             free = [mask.rewired(~mask.value[output]) for mask in sample.settings["frozen"]]
             sums = [
                 total(pipe, [gated(pipe, x.floor(formats.sum_fraction), on) for x, on in pairs])
@@ -186,10 +187,10 @@ class Regression(Dense, frozen=True, kw_only=True):
             ]
             # An update obeys the setting that its sample met, as the overlaps assume.
             held = [replace(on, life=1) for on in free]
-            return Freedom(held, [x.narrowed(formats.overlap) for x in sums])
+            return UpdateMask(held, [x.narrowed(formats.overlap) for x in sums])
 
         shared = with_inner_products(pipe, features, 0, formats.overlap)
-        return replace(shared, freedom=[freedom(output) for output in range(design.outputs)])
+        return replace(shared, masks=[update_mask(output) for output in range(design.outputs)])
 
     def _filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
         if not self.filtering:
@@ -210,7 +211,7 @@ class Regression(Dense, frozen=True, kw_only=True):
             for x in _chosen(pipe, sample, "sign")
         ]
 
-    def _arrays(self, pipe: Pipeline, design: Design, sample: Sample) -> list[Timed]:
+    def _arrays(self, pipe: Pipeline, design: Context, sample: Sample) -> list[Timed]:
         def weighted(a: Timed, a_gain: Timed, b: Timed, b_gain: Timed) -> Timed:
             return total(pipe, [pipe.multiply(a, a_gain), pipe.multiply(b, b_gain)])
 

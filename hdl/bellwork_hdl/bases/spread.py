@@ -1,10 +1,14 @@
-"""Even ways to place units over inputs in [-1, 1], for when nothing is known of the data."""
+"""Ways to place units over inputs in [-1, 1]: evenly, or densest where the data are."""
 
 from statistics import NormalDist
 
 import numpy as np
+import scipy
 
 from ..fixed import Reals
+
+_EVEN_SHARE = 0.25
+"""Of the density. It keeps gaps in the data covered, and bounds how far the widths differ."""
 
 
 def scattered(count: int, dimensions: int) -> Reals:
@@ -42,3 +46,38 @@ def sigmoid_layer(units: int, inputs: int) -> Reals:
 def steepness(units: int, inputs: int) -> float:
     """The length of each of those weight vectors."""
     return 2 / spacing(units, inputs)
+
+
+def along_a_line(x: Reals, count: int) -> tuple[Reals, Reals]:
+    """Centres at equal steps of the smoothed distribution of `x`, and one past each end."""
+    grid = np.linspace(-1, 1, 64 * count + 1)
+    density = scipy.ndimage.gaussian_filter1d(np.histogram(x, grid)[0] / len(x), 32)
+    density = (1 - _EVEN_SHARE) * density + _EVEN_SHARE / len(density)
+    distribution = np.append(0, np.cumsum(density))
+    inner = np.interp(np.linspace(0, distribution[-1], count - 2), distribution, grid)
+    # Gaussians sum to something smooth only if their spacing changes gradually.
+    gaps = np.exp(scipy.ndimage.gaussian_filter1d(np.log(np.diff(inner)), 1))
+    inner = np.append(0, np.cumsum(gaps)) * 2 / gaps.sum() - 1
+    centres = np.pad(inner, 1, mode="reflect", reflect_type="odd").clip(-1.99, 1.99)
+    return centres[:, None], np.gradient(centres)
+
+
+def in_clusters(x: Reals, count: int) -> tuple[Reals, Reals]:
+    """Centres by Lloyd's iteration from an even start, each as wide as its neighbours are far."""
+    inputs = x.shape[1]
+    even = scattered(16 * count, inputs)
+    points = np.concatenate([x, even])
+    masses = np.repeat([(1 - _EVEN_SHARE) / len(x), _EVEN_SHARE / len(even)], [len(x), len(even)])
+    centres = scattered(count, inputs)
+    for _ in range(30):
+        members = (
+            scipy.spatial.KDTree(centres).query(points)[1] == np.arange(count)[:, None]
+        ) * masses
+        pull = 1e-3 * masses.min()  # A centre that no point is nearest to stays where it is.
+        centres = (members @ points + pull * centres) / (members.sum(axis=1, keepdims=True) + pull)
+    # Clusters end short of the edges, where the map needs centres too.
+    centres *= 1 + spacing(count, inputs) / 2
+    distances, _ = scipy.spatial.KDTree(centres).query(
+        centres, range(2, min(2 * inputs, count - 1) + 2)
+    )
+    return centres, distances.mean(axis=1)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from amaranth.hdl import Mux
 
@@ -11,12 +10,9 @@ from ..errors import InputError, require_between
 from ..fixed import Format
 from ..pipeline import Delay, Pipeline, Timed, any_of, earlier, subtract, total
 from ..registers import Access, Register
-from .basis import Sample
+from .basis import Context, Sample
 from .conditioning import UNIT_GAIN, gain_format, limited
 from .regression import Regression
-
-if TYPE_CHECKING:
-    from ..design import Design
 
 MAX_STATES = 8
 MAX_INPUTS = 4
@@ -51,7 +47,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
     def stages(self) -> list[str]:
         return ["differences"] * self.differencing + super().stages
 
-    def check(self, design: Design) -> None:
+    def check(self, design: Context) -> None:
         require_between("states", self.states, 1, MAX_STATES)
         require_between("inputs", self.inputs, 0, MAX_INPUTS)
         if self.differencing and design.outputs != self.states:
@@ -60,7 +56,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
             raise InputError("differencing needs filtering")
         super().check(design)
 
-    def registers(self, design: Design) -> Sequence[Register]:
+    def registers(self, design: Context) -> Sequence[Register]:
         setting, gain = Access.SETTING, gain_format(design)
         count = Format(self.states.bit_length(), 0, signed=False)
         differencing = [
@@ -69,7 +65,7 @@ class StateSpace(Regression, frozen=True, kw_only=True, tag="state-space", tag_f
         ]
         return [*differencing * self.differencing, *super().registers(design)]
 
-    def linear_terms(self, pipe: Pipeline, design: Design, sample: Sample) -> Sample:
+    def linear_terms(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         if not self.differencing:
             return sample
         [count], real = sample.settings["differenced"], sample.real

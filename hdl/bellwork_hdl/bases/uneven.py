@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from ..formats import Formats
 from ..pipeline import Pipeline, Timed, gated, interpolate, rounded, saturate, subtract, total
 from ..registers import Access, Register
 from ..tables import Interpolation
-from .basis import Sample
-from .fixed_units import FixedUnits, relative, relative_format, steepness_format
-from .spread import scattered, spacing
-from .units import Derivative
+from .basis import Context, Sample
+from .fixed_units import FixedUnits, Placement, relative, relative_format, steepness_format
+from .layer import Derivative
+from .spread import along_a_line, in_clusters, scattered, spacing
 
-if TYPE_CHECKING:
-    from ..design import Design
+_MOST_ROWS = 4096
+"""That the centres are placed by."""
 
 
 class Uneven(FixedUnits, frozen=True, kw_only=True, tag="uneven", tag_field="kind"):
@@ -27,20 +26,29 @@ class Uneven(FixedUnits, frozen=True, kw_only=True, tag="uneven", tag_field="kin
     def banks(self) -> tuple[int, ...]:
         return (self.units,)
 
-    def parameters(self, design: Design) -> Sequence[Register]:
+    def parameters(self, design: Context) -> Sequence[Register]:
         return [
             Register("centres", Access.SETTING, design.formats.feature, "c, input by input"),
             Register("sharpness", Access.SETTING, steepness_format(design), "1 / σ"),
         ]
 
-    def spread(self, size: int) -> tuple[Reals, Reals, float]:
+    def spread(self, size: int) -> Placement:
         sigma = spacing(size, self.inputs)
-        return scattered(size, self.inputs).T, np.full(size, 1 / sigma), sigma
+        return Placement(scattered(size, self.inputs).T, np.full(size, 1 / sigma), sigma)
+
+    def placed(self, design: Context, size: int, x: Reals) -> Placement:
+        if size < 4:
+            return self.spread(size)
+        x = np.random.default_rng(0).permutation(x)[:_MOST_ROWS]
+        centres, widths = along_a_line(x[:, 0], size) if self.inputs == 1 else in_clusters(x, size)
+        sharpness = steepness_format(design)
+        widths = np.maximum(widths, 1 / sharpness.decode(sharpness.max))
+        return Placement(centres.T, 1 / widths, widths.min())
 
     def respond(
         self,
         pipe: Pipeline,
-        design: Design,
+        design: Context,
         sample: Sample,
         derivative: Derivative | None,
         unit: Sequence[Timed],

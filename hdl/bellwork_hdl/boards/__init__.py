@@ -1,12 +1,9 @@
 """From a core to a bitstream: the boards, their clocks, and the open toolchain."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..extras import require
-
-if TYPE_CHECKING:
-    from amaranth.build import Platform
 
 
 class Board(NamedTuple):
@@ -32,6 +29,7 @@ def board_named(name: str) -> Board:
     return BOARDS[name]
 
 
-def platform_of(name: str) -> Platform:
+def platform_of(name: str) -> Any:
+    """The board's `amaranth.build.Platform`."""
     board = board_named(name)
     return getattr(require(f"amaranth_boards.{board.module}", "boards"), board.platform)()

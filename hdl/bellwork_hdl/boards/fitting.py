@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..design import MAX_FOLD, Design
+from ..design import Design
 from ..errors import InputError
 from ..registers import Preset
-from ..schedule import foldings, schedule
+from ..schedule import foldings
+from ..specification import MAX_FOLD
 from .flow import Resources
 from .target import Target
 from .top import Contents
@@ -20,7 +21,8 @@ _NAMES = "LUTs", "flip-flops", "multipliers", "RAM blocks"
 
 _SURVIVING_FLIP_FLOPS = 0.75
 """Synthesis removes constant and unused bits, but in no shipped design this many."""
-_MOST_WORDS_IN_LOGIC = 256
+_SURELY_IN_BLOCK_RAM = 256
+"""Words. No family builds a deeper memory from logic."""
 _LUTS_A_MULTIPLIER = 100
 """Roughly what it costs to feed one."""
 _LONGEST_STEP = 1.25
@@ -60,7 +62,7 @@ class Fitter:
         # After a failure, only a folding that is clearly smaller is worth synthesising.
         worth_trying = math.inf
         for candidate in foldings(design):
-            if schedule(candidate).multipliers > self._usable.dsps:
+            if candidate.schedule.multipliers > self._usable.dsps:
                 continue
             contents = Contents(candidate, preset, link)
             least = self._least(contents)
@@ -84,7 +86,7 @@ class Fitter:
         """The bare link, and one lane. Folding further saves multipliers but adds registers."""
         one_lane = min(max(design.fold, design.outputs * design.bank_count), MAX_FOLD)
         for candidate in foldings(replace(design, fold=one_lane, lookahead=0)):
-            if schedule(candidate).multipliers <= self._usable.dsps:
+            if candidate.schedule.multipliers <= self._usable.dsps:
                 break
         link = replace(self._target.link_options(design), self_test=False, record_depth=0)
         return Contents(candidate, preset, link)
@@ -102,7 +104,7 @@ class Fitter:
     def _synthesise(self, contents: Contents) -> Shortage | None:
         sources = self._target.sources(contents, self._mhz)
         if sources not in self._counted:
-            clocks = schedule(contents.design).clocks_per_sample
+            clocks = contents.design.schedule.clocks_per_sample
             self._say(f"synthesising at {clocks} clocks a sample")
             self._counted[sources] = self._target.chip.count(*sources).used
         return self._shortage(self._counted[sources])
@@ -116,11 +118,11 @@ class Fitter:
             int(width) * int(depth) * _read_ports(module, name)
             for module in rtlil.split("\nmodule ")
             for width, depth, name in re.findall(r"memory width (\d+) size (\d+) (\S+)", module)
-            if int(depth) > _MOST_WORDS_IN_LOGIC
+            if int(depth) > _SURELY_IN_BLOCK_RAM
         )
         ffs = int(_SURVIVING_FLIP_FLOPS * sum(map(int, registers)))
         brams = math.ceil(bits / self._target.chip.toolchain.ram_block_bits)
-        return Resources(0, ffs, schedule(contents.design).multipliers, brams)
+        return Resources(0, ffs, contents.design.schedule.multipliers, brams)
 
     def _shortage(self, needed: Resources) -> Shortage | None:
         worst = max(

@@ -14,7 +14,6 @@ from ..datapath import Datapath
 from ..design import Design
 from ..parts import Parts
 from ..pipeline import Delay, Pipeline, Timed, any_of
-from ..schedule import schedule
 from .ports import CLIPPED, Pinout, Port, layout
 
 
@@ -31,7 +30,7 @@ class Adapter(wiring.Component):
         # The core needs the timing beforehand, and that is an outcome of building.
         self._module = m = Module()
         before, after = self._inward(pinout.sample), self._outward(pinout.result)
-        timing = schedule(design)
+        timing = design.schedule
         for tag in tags:
             line = Signal(before + timing.datapath_latency + after, name=tag, reset_less=True)
             m.d.sync += line.eq(Cat(self.sample[tag], line))

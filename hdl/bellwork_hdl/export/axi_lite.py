@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2, exact_log2
 
 from ..design import Design
-from ..registers import ADDRESS_WIDTH, BUS, SNAPSHOT_BASE, WORD
+from ..registers import ADDRESS_WIDTH, BUS, SNAPSHOT_BASE, WEIGHT_BASE, WORD
 
 WORD_BYTES = WORD.width // 8
 _OKAY, _SLVERR = 0b00, 0b10
@@ -22,6 +22,7 @@ class AddressMap:
         words = max(design.registers.word_count, design.weight_span)
         self.offset_width = min(ceil_log2(words), _REGION_BIT)
         self.width = ADDRESS_WIDTH - _REGION_BIT + self.offset_width + exact_log2(WORD_BYTES)
+        self.weights, self.snapshot = self.byte(WEIGHT_BASE), self.byte(SNAPSHOT_BASE)
 
     def byte(self, address: int) -> int:
         region, offset = divmod(int(address), SNAPSHOT_BASE)

@@ -14,7 +14,6 @@ from ..fields import FLAG, Payload
 from ..fixed import Format
 from ..netlist import Netlist, driver
 from ..parts import Parts
-from ..schedule import schedule
 from .conversion import Conversion, Units
 
 CLIPPED = "clipped"
@@ -113,7 +112,7 @@ def _meaning(port: Port, meaning: Meaning, inward: bool) -> Port:
 
 def _used_bits(design: Design) -> set[int]:
     """The bits of a sample from which a path leads to a result or to a memory."""
-    netlist = Netlist.of(Datapath(design, Parts(), schedule(design).plan))
+    netlist = Netlist.of(Datapath(design, design.rule, Parts(), design.schedule.plan))
     writes = [cell for cell in netlist.cells if cell.type == "memory_write"]
     waiting = [netlist.outputs["result"], *(n for cell in writes for n in cell.inputs.values())]
     reached, bits = set(), set()

@@ -7,7 +7,7 @@ import numpy as np
 from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Signal, Value, signed
 
 from ..fixed import Codes
-from ..parts import Buffer, Multiplier, Rom
+from ..parts import MOST_WORDS_IN_LOGIC, Buffer, Multiplier, Rom
 
 _OPERAND_WIDTH = 18
 
@@ -15,7 +15,6 @@ _WORD_WIDTHS = {10: 18, 11: 9, 12: 4, 13: 2, 14: 1}
 """How wide a DP16KD is at each address width."""
 _ADDRESS_PINS = 14
 _MOST_BITS_IN_LOGIC = 1024
-_MOST_WORDS_IN_LOGIC = 32
 
 
 def _pins(prefix: str, bits: Value) -> dict[str, Value]:
@@ -89,7 +88,7 @@ class ECP5Buffer(Buffer):
     """DP16KDs side by side, written through port A and read through port B."""
 
     def elaborate(self, platform: Any) -> Module:
-        if self.depth <= _MOST_WORDS_IN_LOGIC or len(self.address) > _ADDRESS_PINS:
+        if self.depth <= MOST_WORDS_IN_LOGIC or len(self.address) > _ADDRESS_PINS:
             return super().elaborate(platform)
         block_address_width = max(len(self.address), min(_WORD_WIDTHS))
         width, unused = _WORD_WIDTHS[block_address_width], _ADDRESS_PINS - block_address_width

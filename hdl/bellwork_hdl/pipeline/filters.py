@@ -15,7 +15,7 @@ LOW_PASS_GUARD_BITS = 8
 """One more than the longest shift, so that what a shift drops stays below half a code."""
 
 
-def delayed(pipe: Pipeline, values: Sequence[Timed], by: Timed, when: Timed) -> list[Timed]:
+def lagged(pipe: Pipeline, values: Sequence[Timed], by: Timed, when: Timed) -> list[Timed]:
     """`values` of the sample `by` back, which is a setting, or zeros until there is one."""
     m = pipe.m
     *values, by, when = pipe.align([pipe.registered(x) for x in [*values, by, when]])
@@ -65,7 +65,7 @@ def sliding_sums(
             name="sliding_sum",
             shape=signed(width),
         )
-        for now, start in zip(before, delayed(pipe, before, reach, when), strict=True)
+        for now, start in zip(before, lagged(pipe, before, reach, when), strict=True)
     ]
 
 

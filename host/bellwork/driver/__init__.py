@@ -2,13 +2,27 @@
 
 from bellwork_hdl.design import Design, shipped_designs
 from bellwork_hdl.errors import InputError
+from bellwork_hdl.specification import FOLDING
+from bellwork_sim.virtual import VirtualBoard
 
 from .board import BoardDevice
 from .device import Device, Progress
+from .model import ModelDevice
+from .selftest import self_test
+from .serial_port import SerialPort
 
-__all__ = ["BoardDevice", "Device", "Progress", "open_device", "require_design"]
+__all__ = [
+    "SIMULATED",
+    "BoardDevice",
+    "Device",
+    "Progress",
+    "open_device",
+    "require_design",
+    "self_test",
+]
 
-_SET_BY_BUILD = ("fold", "lookahead", "pipelining")
+SIMULATED = ("virtual", "model")
+"""The devices that can hold any design."""
 
 
 def open_device(name: str = "virtual", design: Design | None = None) -> Device:
@@ -17,12 +31,12 @@ def open_device(name: str = "virtual", design: Design | None = None) -> Device:
     A board says which design it holds. If `design` is given too, a board that holds another is
     refused; folding and pipelining may differ, so use the device's own `design` from then on.
     """
-    if name in ("virtual", "model"):
+    if name in SIMULATED:
         if design is None:
             raise InputError(f"the device {name} needs a design")
-        return _open_virtual(design) if name == "virtual" else _open_model(design)
-
-    from .serial_port import SerialPort
+        if name == "model":
+            return ModelDevice(design)
+        return BoardDevice(VirtualBoard(design), name, design)
 
     device = BoardDevice(SerialPort(name), name)
     try:
@@ -54,21 +68,6 @@ def require_design(device: Device, needed: Design) -> None:
 
 
 def _essentials(design: Design) -> dict[str, object]:
-    table = {key: value for key, value in design.to_dict().items() if key not in _SET_BY_BUILD}
+    table = {key: value for key, value in design.to_dict().items() if key not in FOLDING}
     basis = table.pop("basis")
     return {f"basis.{key}": value for key, value in basis.items()} | table
-
-
-# Each back end is imported only when it is asked for, to keep a start short.
-
-
-def _open_virtual(design: Design) -> Device:
-    from bellwork_sim.virtual import VirtualBoard
-
-    return BoardDevice(VirtualBoard(design), "virtual")
-
-
-def _open_model(design: Design) -> Device:
-    from .model import ModelDevice
-
-    return ModelDevice(design)

@@ -19,8 +19,8 @@ from bellwork_hdl.link.protocol import (
 )
 from bellwork_hdl.registers import WORD
 
+from .connection import Connection, Port
 from .device import Device
-from .session import Port, Session
 
 _BURST = 1 << 14
 """The most that one command asks for, so that even a slow core is seen to get on."""
@@ -51,30 +51,37 @@ def _runs(addresses: Codes) -> list[tuple[int, int]]:
 
 
 class BoardDevice(Device):
-    """Takes over `port`, and learns the design from the board's `identity`."""
+    """Takes over `port`, and learns the design from the board's `identity`.
 
-    def __init__(self, port: Port, name: str) -> None:
+    Checking the core's id takes the design's schedule. A board that was `built_from` a design by
+    this very code is spared that.
+    """
+
+    def __init__(self, port: Port, name: str, built_from: Design | None = None) -> None:
         self._port = port
         self._pass = b""
         try:
-            self.session = Session(port, name)
-            self.identity, design = self._identify(name)
+            self.connection = Connection(port, name)
+            self.identity, design = self._identify(name, built_from)
         except BaseException:
             port.close()
             raise
         super().__init__(name, design)
 
-    def _identify(self, name: str) -> tuple[Identity, Design]:
+    def _identify(self, name: str, built_from: Design | None) -> tuple[Identity, Design]:
         size = IDENTITY_LENGTH.size
-        (length,) = IDENTITY_LENGTH.unpack(self.session.exchange(command(Op.IDENTIFY, size), size))
-        text = self.session.exchange(command(Op.IDENTIFY, length, size), length)
+        (length,) = IDENTITY_LENGTH.unpack(
+            self.connection.exchange(command(Op.IDENTIFY, size), size)
+        )
+        text = self.connection.exchange(command(Op.IDENTIFY, length, size), length)
         try:
             identity = msgspec.json.decode(text, type=Identity)
             if identity.protocol != VERSION:
                 raise InputError(f"it speaks protocol {identity.protocol}, not {VERSION}")
             design = Design.from_dict(identity.design)
             read_id = command(Op.READ, address=design.registers.address("id"))
-            if int.from_bytes(self.session.exchange(read_id, WORD_BYTES), "little") != design.id:
+            core_id = int.from_bytes(self.connection.exchange(read_id, WORD_BYTES), "little")
+            if design != built_from and core_id != design.id:
                 raise InputError("its core's id is not that of the design it names")
             return identity, design
         except (msgspec.DecodeError, InputError) as error:
@@ -91,13 +98,13 @@ class BoardDevice(Device):
         if not self.identity.link.self_test:
             raise InputError(f"the bitstream on {self.name} was built without the self-test")
         clock = command(Op.CLOCK)
-        reply = self.session.exchange(clock + _bursts(Op.EXCITE, count) + clock, 2 * WORD_BYTES)
+        reply = self.connection.exchange(clock + _bursts(Op.EXCITE, count) + clock, 2 * WORD_BYTES)
         before, after = np.frombuffer(reply, _WORDS).tolist()
         return int(WORD.from_bits(after - before))
 
     def _run(self, commands: bytes) -> None:
         """For commands without replies: the clock's reading shows that they are done."""
-        self.session.exchange(commands + command(Op.CLOCK), WORD_BYTES)
+        self.connection.exchange(commands + command(Op.CLOCK), WORD_BYTES)
 
     def _require_control(self) -> None:
         if self.identity.link.monitor:
@@ -109,7 +116,7 @@ class BoardDevice(Device):
     def _process(self, samples: Records) -> Records:
         self._require_control()
         commands = _bursts(Op.PROCESS, len(samples), self.design.sample.pack(samples))
-        reply = self.session.exchange(commands, len(samples) * self.design.result.byte_count)
+        reply = self.connection.exchange(commands, len(samples) * self.design.result.byte_count)
         return self.design.result.unpack(reply)
 
     def _load(self) -> None:
@@ -134,7 +141,7 @@ class BoardDevice(Device):
             _bursts(Op.READ, stop - start, address=int(ordered[start]), stride=1)
             for start, stop in _runs(ordered)
         )
-        reply = self.session.exchange(commands, len(ordered) * WORD_BYTES)
+        reply = self.connection.exchange(commands, len(ordered) * WORD_BYTES)
         return np.frombuffer(reply, _WORDS).astype(np.int64)[places]
 
     def _write(self, addresses: Codes, words: Codes) -> None:

@@ -129,11 +129,10 @@ class Device(ABC):
             self.write_weights(self.design.weights_in(preset))
 
     def _register(self, name: str) -> Register:
-        try:
-            return self.design.registers[name]
-        except KeyError:
+        if name not in self.design.registers:
             known = ", ".join(register.name for register in self.design.registers)
-            raise InputError(f"the design has no register {name!r}; it has {known}") from None
+            raise InputError(f"the design has no register {name!r}; it has {known}")
+        return self.design.registers[name]
 
     def _addresses(self, register: Register) -> Codes:
         return self.design.registers.address(register.name) + np.arange(register.count)

@@ -82,7 +82,7 @@ def self_test(board: BoardDevice, samples: int = 10_000) -> SelfTest:
 
     rate = samples * board.identity.core_hz / clocks
     return SelfTest(
-        checks, samples, clocks / samples, rate, before, after, board.session.recoveries
+        checks, samples, clocks / samples, rate, before, after, board.connection.recoveries
     )
 
 

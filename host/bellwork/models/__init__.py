@@ -1,23 +1,34 @@
 """A model: a design, what it has learned, and how the user's units map to its codes."""
 
-from .file import load_design, load_model, save_model
-from .model import Learned, Model, Predictor, Tracker
-from .rows import Data, Rows, as_rows
-from .scale import Column, Range, Scale, value_range
+from bellwork_hdl.design import Design
+
+from . import rows
+from .input_output import InputOutputModel
+from .loading import DesignSource, load_design, load_model
+from .model import Learned, Model
+from .plant import Plant
+from .rows import Data, Rows
+from .saturation import Saturation
+from .scale import Column, Range, Scale
+from .state_space import StateSpaceModel
+from .static import StaticMap
 
 __all__ = [
     "Column",
     "Data",
+    "Design",
+    "DesignSource",
+    "InputOutputModel",
     "Learned",
     "Model",
-    "Predictor",
+    "Plant",
     "Range",
     "Rows",
+    "Saturation",
     "Scale",
-    "Tracker",
-    "as_rows",
+    "StateSpaceModel",
+    "StaticMap",
     "load_design",
     "load_model",
-    "save_model",
-    "value_range",
+    "rows",
 ]

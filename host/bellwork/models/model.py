@@ -3,23 +3,24 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
+from bellwork_hdl.bases.basis import Basis
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
-from bellwork_hdl.fixed import Reals
+from bellwork_hdl.fixed import Codes, Flags, Reals
 from bellwork_hdl.registers import Access, Preset
 
 from ..driver import Device, open_device, require_design
+from .file import VERSION, ModelFile
 from .rows import Rows
-from .scale import Column
-
-Flags = NDArray[np.bool_]
+from .scale import Column, Range
 
 
 @dataclass(frozen=True)
@@ -27,27 +28,23 @@ class Learned:
     """Some rows, each predicted and then learned. Arrays are [row, output], in the user's units.
 
     outside: the rows with a value outside the model's range.
+    predicted: the rows that had enough before them to predict from. The others have no error.
     extra: more columns to write, by name, such as parameters over time.
-    unpredicted: the rows that had too little before them to predict from. Their error is zero.
     """
 
     prediction: Reals
     target: Reals
     outside: Flags
+    predicted: Flags
     extra: Mapping[str, Reals] = field(default_factory=dict)
-    unpredicted: Flags | bool = False
-
-    @property
-    def predicted(self) -> Flags:
-        return ~np.broadcast_to(self.unpredicted, self.outside.shape)
 
     @property
     def error(self) -> Reals:
         return self.target - self.prediction
 
 
-Tracker = Callable[[Rows], Learned]
-Predictor = Callable[[Rows], tuple[Reals, Flags]]
+type Tracker = Callable[[Rows], Learned]
+type Predictor = Callable[[Rows], tuple[Reals, Flags]]
 """Gives predictions [row, output], and the rows with a value outside the model's range.
 
 Both are called with one piece of the data after another, and must answer every row at once. The
@@ -56,7 +53,7 @@ answers must not depend on where the pieces end.
 
 
 @dataclass(frozen=True, eq=False)
-class Model(ABC):
+class Model[B: Basis = Any](ABC):
     """A design with its settings and weights, and the meaning of its ports.
 
     inputs, outputs: a column for each of a sample's `x`, and for each `target`, from the first.
@@ -65,16 +62,21 @@ class Model(ABC):
     """
 
     kind: ClassVar[str]
+    bases: ClassVar[tuple[type[Basis], ...]] = (Basis,)
+    """What its design's basis can be."""
+
     predicts_on_device: ClassVar[bool] = True
     """If not, `predictor` runs on the host and is given no device."""
 
-    design: Design
+    design: Design[B]
     preset: Preset
     inputs: tuple[Column, ...]
     outputs: tuple[Column, ...]
 
     def __post_init__(self) -> None:
         design = self.design
+        if not isinstance(design.basis, self.bases):
+            raise InputError(f"a {self.kind} model cannot have a {design.basis.kind()} design")
         if design.channels > 1:
             raise InputError(
                 f"a model is one stream's, and the design has {design.channels} channels"
@@ -109,7 +111,7 @@ class Model(ABC):
 
     @property
     def predicts(self) -> Sequence[str]:
-        """The names of what it gives."""
+        """The names of what `predictor` gives."""
         return [column.name for column in self.outputs]
 
     @property
@@ -119,7 +121,7 @@ class Model(ABC):
 
     @property
     def tracks(self) -> Sequence[str]:
-        """The names of what it gives."""
+        """The names of what `tracker` gives."""
         return self.predicts
 
     @abstractmethod
@@ -141,20 +143,28 @@ class Model(ABC):
         """For an export's manual: what a sample's fields mean, where the design cannot say."""
         return {}
 
-    def facts(self) -> dict[str, Any]:
-        """What a command's summary says of it."""
-        columns = (*self.inputs, *self.outputs)
-        return {"kind": self.kind, "ranges": {c.name: (c.scale.low, c.scale.high) for c in columns}}
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return {c.name: (c.scale.low, c.scale.high) for c in (*self.inputs, *self.outputs)}
+
+    def codes(self, register: str) -> Codes:
+        """What a register holds. It is a `KeyError` if the design lacks it."""
+        return self.design.codes(self.preset, register)
+
+    def with_codes(self, **codes: ArrayLike) -> Self:
+        """With other codes in some registers. Words that are not given are zero."""
+        return replace(self, preset=self.preset.with_settings(self.design.settings(**codes)))
+
+    def with_weight_codes(self, weights: Codes) -> Self:
+        return replace(self, preset=replace(self.preset, weights=weights))
 
     @property
     def step(self) -> float:
         """The normalised step with which it goes on learning."""
-        register = self.design.registers["step"]
-        return float(register.format.decode(self.preset.words(register)[0]))
+        return float(self.design.formats.step.decode(self.codes("step")[0]))
 
     def with_step(self, step: float) -> Self:
-        settings = {**self.preset.settings, "step": (self.design.formats.step_code(step),)}
-        return replace(self, preset=replace(self.preset, settings=settings))
+        return self.with_codes(step=self.design.formats.step_code(step))
 
     @contextmanager
     def on(self, device: str | Device) -> Iterator[Device]:
@@ -171,9 +181,33 @@ class Model(ABC):
     def read_from(self, device: Device) -> Self:
         """This model with the weights that `device` has learned, pending updates included."""
         device.flush()
-        return replace(self, preset=replace(self.preset, weights=device.read_weights()))
+        return self.with_weight_codes(device.read_weights())
 
     def save(self, path: str | Path) -> None:
-        from .file import save_model
+        ModelFile(
+            "bellwork model",
+            VERSION,
+            self.kind,
+            self.design.to_dict(),
+            self.inputs,
+            self.outputs,
+            {name: getattr(self, name) for name in self._details()},
+            dict(self.preset.settings),
+            self.design.weights_in(self.preset).ravel().tolist(),
+        ).write(path)
 
-        save_model(self, path)
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        design: Design[Any] = Design.from_dict(file.design)
+        addresses = design.weight_addresses
+        if len(file.weights) != addresses.size:
+            raise InputError(f"it has {len(file.weights)} weights, and its design {addresses.size}")
+        preset = Preset(file.settings, np.array(file.weights, np.int64).reshape(addresses.shape))
+        schema = msgspec.defstruct("details", cls._details().items(), forbid_unknown_fields=True)
+        details = msgspec.structs.asdict(msgspec.convert(file.details, schema))
+        return cls(design, preset, file.inputs, file.outputs, **details)
+
+    @classmethod
+    def _details(cls) -> dict[str, Any]:
+        """The types of the fields that a kind adds."""
+        return {field.name: field.type for field in fields(cls)[len(fields(Model)) :]}

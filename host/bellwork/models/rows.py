@@ -11,10 +11,10 @@ from bellwork_hdl.fixed import Reals
 
 from ..tables.table import listing
 
-Rows = Mapping[str, Reals]
+type Rows = Mapping[str, Reals]
 """Consecutive rows of data in the user's units: finite columns of equal length, by name."""
 
-Data = ArrayLike | Mapping[str, ArrayLike]
+type Data = ArrayLike | Mapping[str, ArrayLike]
 """One column, an array [row, column], or columns by name as in a dict or a data frame."""
 
 _PIECE = 1 << 14
@@ -81,6 +81,11 @@ def joined(parts: Sequence[Reals]) -> Reals:
 def rms(values: ArrayLike, axis: int | None = None) -> Any:
     """Safe from overflow."""
     return np.hypot.reduce(np.abs(np.asarray(values)), axis=axis) / np.sqrt(np.size(values, axis))
+
+
+def matrix(rows: Rows, names: Sequence[str]) -> Reals:
+    """[row, column]."""
+    return np.column_stack([rows[name] for name in names])
 
 
 def _has_names(data: Any) -> bool:

@@ -1,7 +1,6 @@
 """The affine map between the user's units and codes."""
 
 import math
-import shlex
 from collections.abc import Mapping
 from typing import Self
 
@@ -9,10 +8,10 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Codes, Format, Reals
 
-Range = tuple[float, float]
+type Range = tuple[float, float]
 
 _LARGEST, _NARROWEST = 1e100, 1e-100
 """Squares of values, and second derivatives, stay finite."""
@@ -102,16 +101,12 @@ def value_range(
         wild = np.flatnonzero((values < tame[0]) | (values > tame[1]))
         more = f" (and {len(wild) - 1} more like it)" if len(wild) > 1 else ""
         raise InputError(
-            f"row {first_row + wild[0]} of column {name!r} is {values[wild[0]]:g}{more}, so far "
-            f"from the rest that they would be lost in the scaling. Mend it, or give "
-            f"{range_option(name, tame)} to leave it out, or "
-            f"{range_option(name, (low, high))} to keep it"
+            t"row {first_row + wild[0]} of column {name!r} is {values[wild[0]]:g}{more}, so far "
+            t"from the rest that they would be lost in the scaling. Mend it, or give "
+            t"{Option('ranges', {name: tame})} to leave it out, or "
+            t"{Option('ranges', {name: (low, high)})} to keep it"
         )
     return low, high
-
-
-def range_option(name: str, limits: Range) -> str:
-    return "--range " + shlex.quote(f"{name}={limits[0]!r}:{limits[1]!r}")
 
 
 def _tame_range(values: Reals, factor: float) -> Range | None:

@@ -7,8 +7,7 @@ import numpy as np
 
 from bellwork_hdl.fixed import Reals
 
-from ..models import Rows
-from ..models.kinds.static import StaticMap
+from ..models import Rows, StaticMap
 from ..models.rows import part, row_count
 from .page import Page
 from .sections import LEARNED, dots

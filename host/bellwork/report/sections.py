@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from bellwork_hdl.fixed import Reals
 
-from ..models import Model
+from ..models import Model, Saturation
 from ..models.rows import rms
-from ..saturation import Saturation
 from .page import Page
 
 MEASURED, LEARNED, REFERENCE = "#66758a", "#d1495b", "#00798c"

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from bellwork_hdl.bases.network import Network
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
 from bellwork_hdl.registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset
-from bellwork_hdl.schedule import schedule
 
 from .bases import basis_model
 from .bases.basis import Batch
-from .learner import LearnerModel
-from .network import NetworkModel
+from .rules import RULE_MODELS
 
 _BATCH_LENGTH = 4096
 """Bounds the memory that features take. It has no effect on the bits."""
@@ -23,25 +20,20 @@ class CoreModel:
     def __init__(self, design: Design, preset: Preset | None = None) -> None:
         preset = preset or Preset()
         self.design = design
-        plan = schedule(design).plan
-        self._basis = basis_model(design, plan.reach)
-        self._learner = (
-            NetworkModel(design)
-            if isinstance(design.basis, Network)
-            else LearnerModel(design, plan)
-        )
-        self._weights = self._learner.weights.reshape(-1)
+        self._basis = basis_model(design, design.schedule.plan.reach)
+        self._rule = RULE_MODELS[design.rule](design)
+        self._weights = self._rule.weights.reshape(-1)
         self._weights[design.weight_addresses - WEIGHT_BASE] = design.weights_in(preset)
         self._snapshot = self._weights[:0]
-        self._words = {r.name: np.array(preset.words(r), np.int64) for r in design.registers}
+        self._words = {r.name: design.codes(preset, r.name) for r in design.registers}
         self._map = [(r, index) for r in design.registers for index in range(r.count)]
 
     def process(self, samples: Records) -> Records:
         results = self.design.result.zeros(len(samples))
         for start in range(0, len(samples), _BATCH_LENGTH):
             part = slice(start, start + _BATCH_LENGTH)
-            batch = self._basis.condition(self._batch(samples[part]))
-            results["prediction"][part], clipped = self._learner.run(
+            batch = self._basis.condition(Batch.of(self.design, samples[part], self._words))
+            results["prediction"][part], clipped = self._rule.run(
                 batch, self._basis.features(batch)
             )
             self._words["samples"] += len(batch.x)
@@ -67,7 +59,7 @@ class CoreModel:
         if address < len(self._map):
             register, index = self._map[address]
             if register.name == "flush":
-                self._learner.flush()
+                self._rule.flush()
             elif register.name == "snapshot":
                 self._snapshot = self._weights.copy()
                 self._words["snapshot_samples"][:] = self._words["samples"]
@@ -79,18 +71,5 @@ class CoreModel:
             self._weights[address - WEIGHT_BASE] = self.design.formats.weight.from_bits(word)
 
     def _collect_saturations(self) -> None:
-        self._words["weight_saturations"] += self._learner.weight_saturations
-        self._learner.weight_saturations = 0
-
-    def _batch(self, samples: Records) -> Batch:
-        x = samples["x"].astype(np.int64)
-        low, high = self._words["input_low"], self._words["input_high"]
-        return Batch(
-            x=np.where(x < low, low, np.minimum(x, high)),
-            target=samples["target"].astype(np.int64),
-            learn=samples["learn"].astype(bool) & self.design.learns,
-            step=np.repeat(self._words["step"], len(samples)),
-            out_of_range=np.count_nonzero((x < low) | (x > high), axis=1) > 0,
-            fields=samples,
-            settings=self._words,
-        )
+        self._words["weight_saturations"] += self._rule.weight_saturations
+        self._rule.weight_saturations = 0

@@ -1,14 +1,15 @@
 """Baldi's ways to weights that need no iteration. Numbers in brackets are his equations.
 
-The third way needs no code: by (3), (4), (5) and (8), the weights of Bernstein polynomials are the
-function's own values on an even grid.
+His direct solve (18) is least squares, which the host has. Another way needs no code: by
+(3), (4), (5) and (8), the weights of Bernstein polynomials are the function's own values on an
+even grid.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import linalg, ndimage
 
 from bellwork_hdl.fixed import Reals
 
@@ -32,7 +33,7 @@ def grid_values(weights: Reals, sigma: float) -> Reals:
     """What an even grid of Gaussians of peak one gives at its own centres. Units are grid steps."""
     bell = gaussian(np.arange(-8, 9), [0], sigma)[:, 0]
     for axis in range(weights.ndim):
-        weights = ndimage.correlate1d(weights, bell, axis, mode="constant")
+        weights = scipy.ndimage.correlate1d(weights, bell, axis, mode="constant")
     return weights
 
 
@@ -60,28 +61,3 @@ def undiffused(
         weights = line + np.fft.irfft(spectrum)[..., places % (2 * cells)]
         values = np.moveaxis(weights, -1, axis) / (sigma * np.sqrt(2 * np.pi))
     return values
-
-
-class DirectSolve:
-    """B = A H (18): where the gradient (16) of the error (15) vanishes (17).
-
-    A (19) is the mean of φ φ over the examples, B that of φ f, and `power` that of f², for each
-    output. Tikhonov's α adds α |H|² to the error.
-    """
-
-    def __init__(self, a: Reals, b: Reals, power: Reals, examples: int) -> None:
-        spectrum, self._modes = linalg.eigh(a)
-        self._spectrum = np.maximum(spectrum, 0)[:, None]
-        self._b, self._power, self._examples = self._modes.T @ b, power, examples
-
-    def weights(self, tikhonov: float) -> Reals:
-        """H = (A + α)⁻¹ B, as [weight, output]."""
-        return self._modes @ (self._b / (self._spectrum + tikhonov))
-
-    def validated_error(self, tikhonov: float) -> Reals:
-        """The mean square on unseen examples for each output, by generalised cross-validation."""
-        kept = self._spectrum / (self._spectrum + tikhonov)
-        explained = np.sum(self._b**2 * (2 - kept) / (self._spectrum + tikhonov), axis=0)
-        # Counting each parameter 1.4 times is the usual cure for chance near-interpolation.
-        freedom = max(1 - 1.4 * kept.sum() / self._examples, 1e-6)
-        return np.maximum(self._power - explained, 1e-14) / freedom**2

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bellwork_hdl.bases import network as gateware
+from bellwork_hdl.bases.hidden_layer import HIDDEN_SHIFT
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Codes, Reals
@@ -61,20 +62,21 @@ def core_weights(network: Network, design: Design) -> Codes:
     last[:, :units] = w[outputs, hidden]
     last[:, basis.units : -1] = w[outputs, inputs]
     last[:, -1] = w[outputs, 0] + w[outputs, hidden].sum(axis=1) / 2
-    first[:, :units] = np.vstack([w[hidden, inputs].T, w[hidden, 0]]) / 2**gateware.HIDDEN_SHIFT
+    first[:, :units] = np.vstack([w[hidden, inputs].T, w[hidden, 0]]) / 2**HIDDEN_SHIFT
 
     if not np.abs(matrix).max() < (limit := 2**design.weight_headroom):
         raise InputError(
             f"the design holds weights within ±{limit} to the outputs and"
-            f" ±{limit << gateware.HIDDEN_SHIFT} to the hidden units; this network's are larger"
+            f" ±{limit << HIDDEN_SHIFT} to the hidden units; this network's are larger"
         )
     return design.formats.weight.encode(matrix)
 
 
-def from_core(design: Design, weights: Codes, units: int | None = None) -> Network:
+def from_core(
+    design: Design[gateware.Network], weights: Codes, units: int | None = None
+) -> Network:
     """What a core with these weights computes, with `units` of its units in use."""
     basis = design.basis
-    assert isinstance(basis, gateware.Network)
     units = units or basis.units
     layer = np.repeat([0, 1, 2], [1 + basis.inputs, units, design.outputs])
     connected = layer[:, None] > layer
@@ -82,7 +84,7 @@ def from_core(design: Design, weights: Codes, units: int | None = None) -> Netwo
     inputs, hidden, outputs = _layers(network)
 
     last, first = np.split(design.formats.weight.decode(weights), [design.outputs])
-    first = first[:, :units] * 2**gateware.HIDDEN_SHIFT
+    first = first[:, :units] * 2**HIDDEN_SHIFT
     w = network.weights
     w[hidden, inputs], w[hidden, 0] = first[:-1].T, first[-1]
     w[outputs, hidden], w[outputs, inputs] = last[:, :units], last[:, basis.units : -1]

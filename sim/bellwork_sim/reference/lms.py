@@ -13,7 +13,7 @@ def lms(
     targets: ArrayLike,
     step: float,
     *,
-    least_energy: float = 0.0,
+    least_energy: Reals | float = 0.0,
     delay: int = 0,
     weights: Reals | None = None,
 ) -> tuple[Reals, Reals]:

@@ -1,14 +1,13 @@
-"""Models of feature blocks. The module named after a kind of basis holds its `Model`."""
-
-import importlib
+"""The twin of each basis."""
 
 from bellwork_hdl.design import Design
 
+from . import arrays, layers, plants
 from .basis import BasisModel
 
-__all__ = ["BasisModel", "basis_model"]
+__all__ = ["arrays", "basis_model", "layers", "plants"]
 
 
 def basis_model(design: Design, lags: int) -> BasisModel:
-    module = str(design.basis.__struct_config__.tag).replace("-", "_")
-    return importlib.import_module(f".{module}", __name__).Model(design, lags)
+    """One that gives a sample's overlaps with the `lags` before it."""
+    return BasisModel.twins[type(design.basis)](design, lags)

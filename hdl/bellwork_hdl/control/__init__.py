@@ -1,1 +1,0 @@
-"""What a core has around its datapath: handshakes, registers, reset and snapshots."""

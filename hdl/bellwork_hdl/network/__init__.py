@@ -1,5 +1,0 @@
-"""Bishop's network with one hidden layer, both of whose layers learn."""
-
-from .backpropagation import backpropagate
-
-__all__ = ["backpropagate"]

@@ -1,0 +1,36 @@
+"""The keys that several commands' JSON has."""
+
+from dataclasses import asdict
+from typing import Any
+
+import bellwork
+
+
+def of_model(model: bellwork.Model) -> dict[str, Any]:
+    facts: dict[str, Any] = {"kind": model.kind, "ranges": model.ranges}
+    match model:
+        case bellwork.StaticMap():
+            origin = {"solved_on_host": model.solved_on_host} if model.solved_on_host else {}
+            facts |= {"basis": model.design.basis.kind(), "size": model.size} | origin
+        case bellwork.StateSpaceModel():
+            facts |= {"states": model.predicts, "inputs": model.driven_by, "dt": model.dt}
+            facts |= {name: getattr(model, name) for name in ("A", "B", "c", "signs", "curves")}
+        case bellwork.InputOutputModel():
+            facts |= {"inputs": model.driven_by, "outputs": model.predicts, "dt": model.dt}
+            facts |= {"lags": model.lags, "curves": model.curves}
+    return facts
+
+
+def of_saturation(saturation: bellwork.models.Saturation) -> dict[str, int]:
+    return {"saturated": saturation.total, **asdict(saturation)}
+
+
+def of_map(result: bellwork.Fit | bellwork.Solved) -> dict[str, Any]:
+    return {
+        "device": result.device,
+        "rows": result.rows,
+        "rmse": result.rmse,
+        "rmse_by_output": dict(zip(result.model.predicts, result.rmse_by_output, strict=True)),
+        **of_model(result.model),
+        **of_saturation(result.saturation),
+    }

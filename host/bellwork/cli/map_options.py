@@ -1,0 +1,49 @@
+"""The options that describe a static map."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+import bellwork
+
+from . import options
+
+
+def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
+    """Add `--x` and `--y`, for `arguments`."""
+    for flag, role in (("--x", "an input"), ("--y", "a target")):
+        parser.add_argument(
+            flag,
+            action="append",
+            default=[],
+            required=required,
+            metavar="COL",
+            help=f"{role}, by name or as @3 for the third column; repeat it for more",
+        )
+
+
+def arguments(args: Namespace, table: bellwork.tables.Table) -> dict[str, Any]:
+    """What every operation on a map takes from DATA, as keyword arguments."""
+    return {
+        "x": options.columns(table, args.x),
+        "y": options.columns(table, args.y),
+        "ranges": options.ranges(args, table),
+        "first_row": table.first_row,
+    }
+
+
+def add_map(parser: ArgumentParser, *, required: bool = True) -> None:
+    """Add the columns, and `--basis` and `--size`, which may be None."""
+    add_columns(parser, required=required)
+    add = parser.add_argument
+    add(
+        "--basis",
+        help="the features, such as bernstein, uneven, sigmoid or network "
+        "(default: gaussian, or the design's)",
+    )
+    add(
+        "--size",
+        type=int,
+        metavar="N",
+        help="centres across an input's range, Bernstein degree + 1, or hidden units "
+        "(default: chosen from the data)",
+    )

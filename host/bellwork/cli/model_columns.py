@@ -1,0 +1,41 @@
+"""Finding a saved model's columns in a data file."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+
+import bellwork
+from bellwork_hdl.errors import InputError
+
+from . import options
+
+
+def add_column(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=COL",
+        help="read the model's column NAME from the column COL of DATA; repeat it for more",
+    )
+
+
+def stream_rows(
+    args: Namespace, model: bellwork.Model, names: Sequence[str]
+) -> Iterator[bellwork.models.Rows]:
+    """DATA piece by piece, under the model's `names`."""
+    renamed = _renamed(args.column, list(dict.fromkeys([*model.learns_from, *names])))
+    sources = {name: renamed.get(name, name) for name in names}
+    for table in options.stream_data(args, list(sources.values())):
+        yield {name: table[source] for name, source in sources.items()}
+
+
+def _renamed(pairs: Sequence[str], names: list[str]) -> dict[str, str]:
+    renamed = {}
+    for pair in pairs:
+        # A name may itself hold an equals sign.
+        name = max((name for name in names if pair.startswith(f"{name}=")), key=len, default=None)
+        if name is None:
+            known = ", ".join(map(repr, names))
+            raise InputError(f"--column {pair}: expected NAME=COL, with NAME one of {known}")
+        renamed[name] = pair.removeprefix(f"{name}=")
+    return renamed

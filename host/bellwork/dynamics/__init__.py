@@ -1,1 +1,0 @@
-"""Identifying dynamical systems: state-space and input-output, linear or not."""

@@ -1,0 +1,1 @@
+"""Choosing a static map's size, smoothing and passes."""

@@ -1,0 +1,76 @@
+"""The form of a static map, and the designs that hold it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bellwork_hdl.bases import BASES
+from bellwork_hdl.bases.static import Static
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError, require_between
+
+from ...driver import Device
+from ...models import DesignSource
+from ...models.static import MapRanges, StaticMap
+from ..designs import imposed_design
+
+MAX_INPUTS = 4
+STATIC_BASES = {kind: basis for kind, basis in BASES.items() if issubclass(basis, Static)}
+
+
+@dataclass(frozen=True)
+class MapForm:
+    """What the user says of a map. What is `None` is left to choose.
+
+    imposed: the only design that may be used.
+    """
+
+    ranges: MapRanges
+    basis: str | None = None
+    size: int | None = None
+    imposed: Design[Static] | None = None
+
+    def __post_init__(self) -> None:
+        require_between("the number of inputs", self.inputs, 1, MAX_INPUTS)
+        if self.basis is not None and self.basis not in STATIC_BASES:
+            raise InputError(f"the basis {self.basis!r} is not one of {', '.join(STATIC_BASES)}")
+        if self.size is not None and self.size < 1:
+            raise InputError(f"size must be positive, not {self.size}")
+
+    @property
+    def inputs(self) -> int:
+        return len(self.ranges.inputs)
+
+    def on(self, design: DesignSource | None, device: str | Device) -> Self:
+        """Held to the design that the user or the device imposes, if there is one."""
+        return replace(self, imposed=imposed_design(self, design, device))
+
+    def objection(self, design: Design) -> str | None:
+        basis, outputs = design.basis, len(self.ranges.outputs)
+        if not isinstance(basis, Static):
+            return "does not learn static maps"
+        if self.basis not in (None, basis.kind()):
+            return f"has a {basis.kind()} basis, not {self.basis}"
+        if basis.inputs != self.inputs:
+            return f"takes {basis.inputs} input(s), not {self.inputs}"
+        if design.outputs < outputs:
+            return f"takes {design.outputs} target(s), not {outputs}"
+        if (self.size or 0) > basis.capacity:
+            return f"holds a size of at most {basis.capacity}, not {self.size}"
+        return None
+
+    def design(self, size: int | None = None) -> Design[Static]:
+        """One that holds `size`, or else the form's own size, or else a usual one."""
+        if self.imposed:
+            return self.imposed
+        kind, size = self.basis or "gaussian", size or self.size
+        try:
+            basis = STATIC_BASES[kind].holding(self.inputs, size)
+            return Design(basis, len(self.ranges.outputs), fold=basis.usual_fold)
+        except InputError as error:
+            sized = f" of size {size}" if size else ""
+            raise InputError(f"no {kind} design{sized} suits these columns: {error}") from None
+
+    def blank(self, size: int | None = None) -> StaticMap:
+        """A map of `size`, or else of the form's own size, or else as large as its design."""
+        design = self.design(size)
+        return StaticMap.blank(design, size or self.size or design.basis.capacity, self.ranges)

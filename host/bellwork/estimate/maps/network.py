@@ -1,0 +1,82 @@
+"""The recipe for backpropagation, by which both layers of a network learn on the device."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bellwork_hdl.bases.hidden_layer import HIDDEN_SHIFT
+from bellwork_hdl.bases.network import MAX_UNITS
+from bellwork_hdl.bases.spread import steepness
+from bellwork_hdl.rules.backpropagation.rate import RATE
+
+from ...models import StaticMap
+from ..annealing import Annealing
+from ..training import Course
+from .choice import choose_size_and_smooth
+from .form import MapForm
+from .penalty import curvature_rows, even_points, require_penalty
+from .recipe import GENTLE_STEP, Recipe, Task, shuffled_stages
+
+_SAMPLES = 150_000
+"""To learn, for each input."""
+
+_FEWEST_PASSES = 2
+_RUNGS = 24
+_LAST_STEP, _LEAST_STEP = 0.01, 3e-4
+
+_HEAD_START = 30
+"""A stiff penalty begins at most this many times weaker than it ends, and lets the data in."""
+
+
+def backpropagation_recipe(task: Task) -> Recipe:
+    model, smooth = _choose(task)
+    samples, _ = model.samples(task.rows, learn=True)
+    [shift] = model.codes("step_shift").tolist()
+
+    # Bishop's error (2) is made of means, and a pass descends sums. A strong penalty is shared
+    # among more points.
+    penalty = smooth * model.derivative_gain(2) ** 2 * len(samples) / 2**shift
+    inputs = len(model.inputs)
+    ceiling = _largest_smoothing(model)
+    wanted = math.ceil(min(penalty / ceiling, len(samples) / inputs))
+    points = samples["x"] if task.at_data else even_points(model, max(wanted, 64 * inputs))
+    record = np.concatenate([samples, curvature_rows(model, points[: len(points) * bool(smooth)])])
+    balance = penalty / len(points)
+
+    # The units find their places at a large step, in the first half. Then the noise dies down.
+    faithful = max(ceiling / max(balance, ceiling), _LEAST_STEP)
+    first = min(GENTLE_STEP if task.stops_early else 1.0, _HEAD_START * faithful)
+    annealing = Annealing.between(first, min(_LAST_STEP, faithful), _RUNGS)
+    annealing = annealing.lasting(np.append(_RUNGS, np.ones(_RUNGS - 1)))
+    step = model.design.formats.step
+    steps = step.encode(annealing.steps)
+    smoothing = RATE.encode(step.decode(steps) * balance) if smooth else None
+    passes = task.passes or max(_FEWEST_PASSES, round(_SAMPLES * inputs / len(record)))
+    stages = list(shuffled_stages(record, annealing, passes, steps, smoothing))
+    course = Course(model, stages, np.ones(len(model.outputs), bool))
+    return Recipe(model, [course], smooth, [smooth] * len(model.outputs), passes)
+
+
+def _largest_smoothing(model: StaticMap) -> float:
+    """About the μλ above which the core halves it. Curvature grows as the square of steepness."""
+    stored = steepness(model.size, len(model.inputs)) / 2**HIDDEN_SHIFT
+    return min(4 / stored**4, float(RATE.decode(RATE.max)))
+
+
+def _choose(task: Task) -> tuple[StaticMap, float]:
+    """The network to start from, and λ.
+
+    λ weighs the curvature of the map, whatever computes it, and units that learn can do what as
+    many fixed ones can. So both are cross-validated on fixed units, where a trial is one solve.
+    """
+    form = task.form
+    capacity = form.imposed.basis.capacity if form.imposed else MAX_UNITS
+    largest, size = form.blank(form.size or capacity), form.size
+    require_penalty(largest, task.smooth)
+    smooth = task.smooth if largest.design.basis.derivatives else 0.0
+    if size is None or smooth is None:
+        fixed = replace(task, form=MapForm(form.ranges, "sigmoid"), smooth=smooth)
+        trial, smooth = choose_size_and_smooth(fixed)
+        size = size or min(trial.model.size, capacity)
+    return form.blank(size), smooth

@@ -1,0 +1,1 @@
+"""Choosing a plant's structure, conditioning and passes."""

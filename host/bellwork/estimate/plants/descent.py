@@ -1,0 +1,131 @@
+"""Learning a plant's weights on the device, from zero, in passes with a falling step."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bellwork_hdl.fixed import Codes, Flags, Reals
+
+from ...driver import Device, Progress
+from ...models import Plant, Saturation
+from ..annealing import Annealing
+from ..training import Course, Stage, train
+from .problem import Problem, with_frozen
+
+_FIRST_STEP = 0.5
+_APPROACH = 16
+"""Time constants of the slowest direction that are spent at the first step."""
+_AVERAGING_SAMPLES = 200_000
+_MOST_APPROACH_SAMPLES = 4_000_000
+_PIECES = 24
+"""Most of the learning is over within the first pass, so that has checkpoints of its own."""
+_ENERGY = 0.5
+"""Low enough that the step is seldom normalised, so rows count alike, as in least squares."""
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """`weights[n]`, as [output, term], had been learned after `samples[n]` samples."""
+
+    samples: Codes
+    weights: Reals
+    passes: int
+    saturation: Saturation
+
+
+class Descent:
+    """Outputs with different known weights are learned apart, each with its own conditioning."""
+
+    def __init__(self, problem: Problem) -> None:
+        problem, self._gains, self._baseline = problem.in_increments()
+        self._problem = problem
+        known, solution = np.nan_to_num(problem.known), problem.least_squares()
+        self._starts: list[tuple[Flags, Plant]] = []
+        rates = []
+        for outputs, free in problem.groups:
+            frozen = np.tile(problem.active & ~free, (len(outputs), 1))
+            plant = problem.conditioned(frozen, solution[outputs], _ENERGY)
+            if len(problem.groups) > 1:
+                plant = with_frozen(plant, ~np.outer(outputs, free))
+            if frozen.any():
+                plant = plant.with_weights(known * outputs[:, None])
+            self._starts.append((outputs, plant.with_codes(**plant.host_settings)))
+            rates += _rates(problem, plant, free).tolist()
+        self._slowest, self._fastest = min(rates), max(rates)
+
+    @property
+    def condition(self) -> float:
+        """How much faster the fastest direction converges than the slowest."""
+        return self._fastest / self._slowest
+
+    def courses(self, rows: int) -> list[Course[Plant]]:
+        """For the first `rows` of the record."""
+        samples, steps = self._problem.equations.samples[:rows], self._steps(rows)
+        ends = np.unique(np.geomspace(1, rows, _PIECES).round().astype(int))
+        stages = [
+            Stage(piece, steps[:1], checkpoint=True) for piece in np.split(samples, ends[:-1])
+        ]
+        stages.append(Stage(samples, steps[1:]))
+        return [Course(plant, stages, outputs) for outputs, plant in self._starts]
+
+    def run(self, device: Device, rows: int, progress: Progress | None = None) -> Convergence:
+        weights, saturation = np.nan_to_num(self._problem.known), Saturation()
+        for course in self.courses(rows):
+            readings = {}
+            for samples in train(device, course, progress):
+                if samples == course.samples:
+                    device.flush()
+                readings[samples] = device.read_weights()
+                if samples == rows:  # Later passes would count the same rows again.
+                    first_pass = Saturation.read(device, device.counters()["out_of_range"])
+            clipped = Saturation.read(device, 0).weight_saturations
+            saturation += replace(first_pass, weight_saturations=clipped)
+            learned = course.start.unconditioned(np.array([*readings.values()]))
+            weights = np.where(course.outputs[:, None], learned, weights)
+        outside = max(saturation.out_of_range, int(self._problem.equations.outside[:rows].sum()))
+        return Convergence(
+            np.array([*readings]),
+            weights / self._gains + self._baseline,
+            course.samples // rows,
+            replace(saturation, out_of_range=outside),
+        )
+
+    def _steps(self, rows: int) -> Codes:
+        """One for each pass.
+
+        After the approach the step falls as 1/t, from where a pass is two time constants of the
+        slowest direction. It ends so small that the last rows count for no more than the first.
+        """
+        usable = max(1, int(self._problem.equations.usable[:rows].sum()))
+        slowest, fastest = self._slowest * usable, self._fastest * usable
+        approach = math.ceil(
+            min(_APPROACH / (_FIRST_STEP * slowest), _MOST_APPROACH_SAMPLES / rows)
+        )
+        averaging = int(np.clip(_AVERAGING_SAMPLES / rows, 4, 20) * max(1, approach / 10))
+        start = min(_FIRST_STEP, 2 / slowest)
+        end = start / (1 + (averaging - 1) * start * slowest / 2)
+        annealing = (
+            Annealing.between(_FIRST_STEP, _FIRST_STEP, approach)
+            + _thirds(_FIRST_STEP, start)
+            + Annealing.between(start, end, averaging, power=-1)
+            + _thirds(end, 0.03 / fastest)
+        )
+        return self._problem.plant.design.formats.step.encode(annealing.steps).clip(1)
+
+
+def _thirds(above: float, below: float) -> Annealing:
+    """Steps strictly between the two, each a third of the one before."""
+    count = max(0, math.ceil(math.log(above / below, 3)) - 1)
+    return Annealing.between(above / 3, above / 3**count, count)
+
+
+def _rates(problem: Problem, plant: Plant, free: Flags) -> Reals:
+    """The share of its error that each direction loses in a sample, at step 1."""
+    formats, matrix = plant.design.formats, plant.conditioning
+    features = problem.sides[0] @ matrix.T
+    floor = formats.energy_range[0]
+    features /= np.sqrt(np.maximum(np.sum(features**2, axis=1), floor))[:, None]
+    rounding = (matrix @ matrix.T + np.eye(len(matrix))) * formats.data.lsb**2 / 12 / floor
+    moments = features.T @ features / len(features) + rounding
+    return np.linalg.eigvalsh(moments[np.ix_(free, free)]).astype(float)

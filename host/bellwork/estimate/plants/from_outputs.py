@@ -1,0 +1,236 @@
+"""Setting up the identification of an input-output model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import scipy
+
+from bellwork_hdl.bases.arx import MAX_SIGNALS, Arx
+from bellwork_hdl.bases.dense import MAX_DEAD_TIME, MAX_TERMS
+from bellwork_hdl.bases.fir import Fir
+from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.fixed import Flags
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
+from bellwork_hdl.registers import Preset
+from bellwork_hdl.specification import MAX_OUTPUTS
+
+from ...models.input_output import InputOutputModel
+from ...models.scale import Column
+from ...models.terms import ArrayCodes
+from ..designs import rounded_up
+from .problem import Problem
+from .record import Record, conditioning_of, undetermined
+from .search import StructureSearch, curve_margin, likely_dead_times
+from .structure import Space, Structure
+
+_FEWEST_ROWS = 30
+_MOST_TAPS, _LONGEST_DEAD_TIME = 16, 255
+"""The search goes no further, unless the user gives more."""
+_ONE_TONE = 300
+"""Three samples of one sine depend on each other: their condition number is past this."""
+
+
+@dataclass(frozen=True)
+class OutputForm:
+    """What the user says of the plant. What is `None` is chosen from the data."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    nonlinear: bool = False
+    array: Literal["bernstein", "gaussian"] | None = None
+    units: int | None = None
+    input_lags: int | None = None
+    output_lags: int | None = None
+    dead_time: int | None = None
+
+    def __post_init__(self) -> None:
+        require_between("the number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
+        require_between(
+            "the number of inputs", len(self.inputs), 1, MAX_SIGNALS - len(self.outputs)
+        )
+        if twice := [name for name in self.signals if self.signals.count(name) > 1]:
+            raise InputError(f"column {twice[0]!r} is given twice")
+        limits = {
+            "input lags": (self.input_lags, 1, MAX_TERMS),
+            "output lags": (self.output_lags, 0, MAX_TERMS),
+            "the dead time": (self.dead_time, 0, MAX_DEAD_TIME),
+            "size": (self.units, 1, MAX_UNITS),
+        }
+        for name, (value, low, high) in limits.items():
+            require_between(name, low if value is None else value, low, high)
+
+    @property
+    def signals(self) -> list[str]:
+        return [*self.inputs, *self.outputs]
+
+    def objection(self, design: Design) -> str | None:
+        basis = design.basis
+        if not isinstance(basis, Arx | Fir):
+            return "is of neither the kind arx nor fir"
+        arx = basis if isinstance(basis, Arx) else None
+        lacks = {
+            f"room for {len(self.inputs)} inputs and {len(self.outputs)} outputs": (
+                len(self.outputs) > design.outputs
+                or len(self.signals if arx else self.inputs) > basis.input_count
+            ),
+            "constant term and conditioning": arx
+            and (not arx.constant or arx.conditioning == "none"),
+            "past outputs": self.output_lags and not arx,
+            "arrays": self.nonlinear and not (arx and arx.arrays),
+            "arrays of that kind and size": arx
+            and (self.array or arx.array, self.units or arx.units) != (arx.array, arx.units),
+            "room for those lags": max(self.input_lags or 0, self.output_lags or 0) > basis.taps,
+            "room for that dead time": (self.dead_time or 0) > basis.dead_time,
+        }
+        return next((f"has no {what}" for what, lacking in lacks.items() if lacking), None)
+
+    def design(self, structure: Structure) -> Design[Arx | Fir]:
+        """One that holds `structure`."""
+        signals, curves = len(self.signals), len(structure.curves)
+        taps = max(structure.input_lags, structure.output_lags)
+        if signals * rounded_up(taps, 4) + curves * structure.units < MAX_TERMS:
+            taps = rounded_up(taps, 4)
+        basis = Arx(
+            signals=signals,
+            taps=taps,
+            dead_time=(1 << max(15, *structure.dead_times).bit_length()) - 1,
+            constant=True,
+            arrays=curves,
+            array=self.array or "bernstein",
+            units=structure.units,
+            filtering=True,
+            conditioning="decorrelate",
+        )
+        return Design(basis, len(self.outputs), weight_width=32, weight_headroom=2)
+
+
+def pose_outputs(
+    form: OutputForm,
+    record: Record,
+    design: Design[Arx | Fir] | None,
+    tick: Callable[[int], object],
+) -> Problem:
+    """Choose whatever `form` leaves open. `tick` counts the structures tried."""
+    record.require_rows(_FEWEST_ROWS, reach=4 + (form.dead_time or 0))
+    record.require_varying(form.signals)
+    record.require_independent(form.signals, centred=True)
+    for name in form.inputs:
+        _require_richness(name, record.matrix([name])[:, 0])
+
+    plain = Structure(1, 1, (0,) * len(form.inputs))
+    blank = _plant(form, record, design or form.design(plain), plain)
+    (x, y), space = blank.ports(record.rows), _space(form, record, design)
+    dead_times = [form.dead_time or 0] * len(form.inputs)
+    if form.dead_time is None:
+        # A long search leaves few rows to judge by, so it follows only a short one that ran out.
+        for longest in min(space.dead_time, record.longest_run // 5), space.dead_time:
+            usable = _searched(record, form, longest + 4)
+            dead_times = likely_dead_times(x, y, len(form.inputs), longest, usable)
+            if max(dead_times) < longest - 1 or longest == space.dead_time:
+                break
+        space = replace(space, dead_time=min(longest, max(dead_times) + 4))
+    usable = _searched(record, form, space.taps + space.dead_time)
+    search = StructureSearch(space, blank.design.formats.data, x, y, usable)
+    structure = search.best(dead_times, tick)
+
+    plant = _plant(form, record, design or form.design(structure), structure)
+    design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count
+    curves = [(a * taps + j, b * taps + k, sign) for (a, j), (b, k), sign in structure.curves]
+    linear = plant.linear_terms(x, y)[0][usable]
+    terms, active = plant.terms, np.zeros(design.bank_count, bool)
+    active[: terms.constant] = True
+    active[terms.linear][[signal * taps + k for signal, k in structure.taps(space.signals)]] = True
+    active[terms.array(0).start : terms.array(len(curves)).start] = True
+    plant = plant.with_arrays(ArrayCodes.spanning(design, linear, curves, curve_margin(structure)))
+    if plant.conditioned:
+        plant = plant.with_codes(scale=active)
+    return Problem.of(plant, plant.equations(record.rows, record.breaks, ~record.inside), active)
+
+
+def _searched(record: Record, form: OutputForm, reach: int) -> Flags:
+    """The rows that every structure is judged on: those with `reach` rows before them.
+
+    A step test may be over by then. It is taken to start from rest, and is judged from its step.
+    """
+    record.require_rows(10, reach)
+    usable, first = record.follows(reach), record.runs[0]
+    moves = np.diff([record.rows[name] for name in form.inputs], prepend=np.nan) ** 2
+    moves = np.where(record.follows(1), moves, 0)
+    if np.any(moves[:, usable].sum(axis=1) < 0.6 * moves.sum(axis=1)):
+        usable[first][max(1, np.argmax(moves[:, first].any(axis=0)) - 1) :] = True
+    return usable
+
+
+def _require_richness(name: str, values: np.ndarray) -> None:
+    centred = (values - values.mean()) / np.ptp(values)
+    likeness = scipy.signal.correlate(centred, centred)[len(values) - 1 :][: len(values) // 4]
+    apart = int(np.argmax(np.append(likeness, 0) < likeness[0] / 2))
+    three = np.column_stack([centred[n * apart :][: len(values) - 2 * apart] for n in range(3)])
+    if conditioning_of(three, centred=True)[0] > _ONE_TONE and np.ptp(three, axis=0).all():
+        raise undetermined(
+            f"the input {name!r} is no richer than one sine or a ramp, and shows the plant at one "
+            "frequency. Drive it with steps, noise or a sweep"
+        )
+
+
+def _space(form: OutputForm, record: Record, design: Design[Arx | Fir] | None) -> Space:
+    longest = record.longest_run
+    given = {"input_lags": form.input_lags, "output_lags": form.output_lags}
+    fixed: dict[str, object] = {name: lags for name, lags in given.items() if lags is not None}
+    if form.dead_time is not None:
+        fixed["dead_times"] = (form.dead_time,) * len(form.inputs)
+    space = Space(
+        inputs=len(form.inputs),
+        signals=len(form.signals),
+        taps=max(2, min(_MOST_TAPS, longest // 10), form.input_lags or 0, form.output_lags or 0),
+        terms=int(record.inside.sum()) // 6,
+        dead_time=min(_LONGEST_DEAD_TIME, longest * 2 // 5)
+        if form.dead_time is None
+        else form.dead_time,
+        filters=1 << LOW_PASS_SHIFT_WIDTH,
+        arrays=MAX_ARRAYS * form.nonlinear,
+        units=[form.units] if form.units else (4, 6, 8) if form.array == "gaussian" else (2, 4, 6),
+        array=form.array or "bernstein",
+        fixed=fixed,
+    )
+    if design is None:
+        return space
+    basis = design.basis
+    space = replace(space, dead_time=min(space.dead_time, basis.dead_time))
+    if isinstance(basis, Fir):
+        taps = max(min(basis.taps, longest // 6), form.input_lags or 0)
+        return replace(space, signals=space.inputs, taps=taps, filters=1)
+    return replace(
+        space,
+        taps=min(space.taps, basis.taps),
+        filters=space.filters if basis.filtering else 1,
+        arrays=min(space.arrays, basis.arrays),
+        units=[basis.units],
+        array=basis.array,
+    )
+
+
+def _plant(
+    form: OutputForm, record: Record, design: Design[Arx | Fir], structure: Structure
+) -> InputOutputModel:
+    def column(name: str) -> Column:
+        # A delay line alone has no constant term, so the scaling takes out the means.
+        if isinstance(design.basis, Arx):
+            return Column(name, record.scale(name, design.formats.data))
+        mean = float(record.matrix([name]).mean())
+        return Column(name, record.scale(name, design.formats.data, mean, target=True))
+
+    inputs, outputs = [*map(column, form.inputs)], [*map(column, form.outputs)]
+    if isinstance(design.basis, Arx):
+        inputs += [Column(f"{output.name}[t-1]", output.scale) for output in outputs]
+    columns = tuple(inputs), tuple(outputs), tuple(form.inputs)
+    plant = InputOutputModel(design, Preset(), *columns, record.dt, record.time, structure.filter)
+    if design.basis.dead_time:
+        plant = plant.with_codes(dead_time=structure.dead_times)
+    if isinstance(design.basis, Fir):
+        plant = plant.with_codes(order=structure.input_lags - 1)
+    return plant.with_filter(structure.filter)

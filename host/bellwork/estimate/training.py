@@ -1,0 +1,67 @@
+"""Learning on a device, in passes over a record."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Codes, Flags
+from bellwork_hdl.registers import Settings
+
+from ..driver import Device, Progress
+from ..models import Model
+
+_GROWTH = 1.3
+"""Of the samples learned, from one checkpoint to the next."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Write `settings`, and then pass over `record` once for each code in `steps`.
+
+    checkpoint: whether it ends in one, even if none is due.
+    """
+
+    record: Records
+    steps: Codes
+    settings: Settings = field(default_factory=dict)
+    checkpoint: bool = False
+
+
+@dataclass(frozen=True)
+class Course[M: Model]:
+    """The stages that take a device from `start` to the weights of some of its `outputs`."""
+
+    start: M
+    stages: Sequence[Stage]
+    outputs: Flags
+
+    @property
+    def samples(self) -> int:
+        return sum(len(stage.steps) * len(stage.record) for stage in self.stages)
+
+
+def train(device: Device, course: Course, progress: Progress | None = None) -> Iterator[int]:
+    """Resets `device` and runs `course`, pausing at checkpoints for the caller to look.
+
+    It gives the samples learned so far. Checkpoints grow rarer, and the last is at the end.
+    """
+    device.reset(course.start.preset)
+    loaded, learned, checkpoint = None, 0, 0
+    for stage in course.stages:
+        if stage.record is not loaded:
+            device.load(loaded := stage.record)
+        for name, words in stage.settings.items():
+            device.set(name, words)
+        steps, length = stage.steps, len(stage.record)
+        while len(steps):
+            passes = max(1, math.ceil((checkpoint * _GROWTH - learned) / length))
+            now, steps = np.split(steps, [passes])
+            device.replay(now, progress)
+            learned += len(now) * length
+            if learned >= checkpoint * _GROWTH or (stage.checkpoint and not len(steps)):
+                yield (checkpoint := learned)
+    if checkpoint < learned:
+        yield learned

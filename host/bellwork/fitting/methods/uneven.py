@@ -1,5 +1,0 @@
-"""Fitting Gaussians at uneven centres."""
-
-from ..fixed_units import FixedUnitsMethod
-
-plan = FixedUnitsMethod().plan

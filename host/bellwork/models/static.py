@@ -1,0 +1,219 @@
+"""A static map: each row's outputs depend on that row's inputs alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import scipy
+from numpy.typing import ArrayLike
+
+from bellwork_hdl.bases.static import Static
+from bellwork_hdl.design import Design
+from bellwork_hdl.errors import InputError, Option, require_between
+from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Flags, Reals
+from bellwork_sim.reference.features import float_features
+from bellwork_sim.reference.lms import lms
+
+from ..driver import Device
+from .model import Learned, Model, Predictor, Tracker
+from .rows import Rows, matrix, part, pieces
+from .scale import Column, Range, Scale, value_range
+
+_FLOAT_FEATURES = 1 << 22
+"""The float rule holds every feature of every row. This bounds their number."""
+
+
+class MapRanges(NamedTuple):
+    """The names of a map's columns, and the range of each."""
+
+    inputs: Mapping[str, Range]
+    outputs: Mapping[str, Range]
+
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        x: Sequence[str],
+        y: Sequence[str],
+        given: Mapping[str, Range] | None = None,
+        first_row: int = 0,
+    ) -> Self:
+        """Those that are not `given` are the ranges of the rows."""
+        if unknown := (given or {}).keys() - {*x, *y}:
+            raise InputError(
+                f"a range is given for {min(unknown)!r}, which is not one of {[*x, *y]}"
+            )
+        return cls(
+            {name: value_range(name, rows[name], given, first_row=first_row) for name in x},
+            {n: value_range(n, rows[n], given, target=True, first_row=first_row) for n in y},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StaticMap(Model[Static]):
+    """size: how much of the design is in use; see `Static`.
+
+    solved_on_host: how, if its weights or those it started from were not learned on a device.
+    """
+
+    kind = "static"
+    bases = (Static,)
+
+    size: int
+    solved_on_host: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _require_size(self.design.basis, self.size)
+        if len(self.inputs) != self.design.basis.input_count:
+            raise InputError(f"the design has {self.design.basis.input_count} inputs")
+        if len(set(self.learns_from)) < len(self.learns_from):
+            raise InputError("a column can be used only once, as an input or as a target")
+        data = self.design.formats.data
+        for column in (*self.inputs, *self.outputs):
+            if not data.min <= column.scale.low_code < column.scale.high_code <= data.max:
+                raise InputError(f"the codes of {column.name!r} do not fit {data.width} bits")
+
+    @classmethod
+    def blank(cls, design: Design[Static], size: int, ranges: MapRanges) -> Self:
+        """A map that has learned nothing yet."""
+        _require_size(design.basis, size)
+        low, high = design.basis.input_codes(design, size)
+        inputs, data = len(ranges.inputs), design.formats.data
+        limits = {"input_low": (low,) * inputs, "input_high": (high,) * inputs}
+        settings = {**design.rule.settings_for(design, size), **limits}
+        return cls(
+            design,
+            design.basis.blank(design, size).with_settings(settings),
+            tuple(Column(name, Scale(*ends, low, high)) for name, ends in ranges.inputs.items()),
+            tuple(Column(name, Scale.centred(ends, data)) for name, ends in ranges.outputs.items()),
+            size,
+        )
+
+    @property
+    def input_codes(self) -> tuple[int, int]:
+        """Of the two ends of an input's range."""
+        return self.design.basis.input_codes(self.design, self.size)
+
+    def derivative_gain(self, order: int) -> float:
+        """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
+        return self.design.basis.derivative_gain(self.size, order, self.preset)
+
+    def placed(self, rows: Rows) -> Self:
+        """A blank map, with its units placed to suit the inputs in `rows` if they can move."""
+        samples, outside = self.samples(rows, learn=False)
+        if outside.all():
+            return self
+        x = self.design.formats.data.decode(samples["x"][~outside])
+        return self.with_codes(**self.design.basis.blank(self.design, self.size, x).settings)
+
+    def shuffled_in_range(self, rows: Rows) -> Rows:
+        """The rows that can be learned, in an order that is random but always the same."""
+        inside = np.flatnonzero(~self.samples(rows, learn=True)[1])
+        return part(rows, np.random.default_rng(0).permutation(inside))
+
+    def unrounded(self, rows: Rows) -> tuple[Reals, Reals]:
+        """The inputs as codes and the targets in data units, each as [row, column]."""
+        codes, targets = (
+            np.column_stack([column.scale.exact(rows[column.name]) for column in columns])
+            for columns in (self.inputs, self.outputs)
+        )
+        return codes.clip(*self.input_codes), self.design.formats.data.decode(targets)
+
+    def float_features(self, codes: ArrayLike, orders: ArrayLike = 0) -> scipy.sparse.csr_array:
+        """[row, weight]. The features must not depend on any weight."""
+        return float_features(self.design, codes, self.preset, orders)
+
+    def holds(self, weights: Reals) -> bool:
+        """Whether they are within the range of the design's."""
+        return bool(np.abs(weights).max() < 2**self.design.weight_headroom)
+
+    def solved(self, weights: Reals, method: str) -> Self:
+        """With weights from the host. They fill the first corner of the design's."""
+        codes = np.zeros_like(self.design.weight_addresses)
+        corner = tuple(slice(length) for length in np.minimum(weights.shape, codes.shape))
+        codes[corner] = self.design.formats.weight.encode(weights[corner])
+        return replace(self.with_weight_codes(codes), solved_on_host=method)
+
+    def samples(self, rows: Rows, *, learn: bool) -> tuple[Records, Flags]:
+        """A sample for each row, and the rows outside the range.
+
+        Those are never learned: their inputs would be taken for the range's end, and their
+        targets for full scale.
+        """
+        data = self.design.formats.data
+        samples = self.design.sample.zeros(len(rows[self.inputs[0].name]))
+        outside = np.zeros(len(samples), bool)
+        for place, column in enumerate(self.inputs):
+            scale = column.scale
+            codes = np.rint(scale.exact(rows[column.name]))
+            samples["x"][:, place] = codes.clip(data.min, data.max)
+            outside |= (codes < scale.low_code) | (codes > scale.high_code)
+        if learn:
+            for place, column in enumerate(self.outputs):
+                codes = np.rint(column.scale.exact(rows[column.name]))
+                samples["target"][:, place] = codes.clip(data.min, data.max)
+                outside |= (codes < data.min) | (codes > data.max)
+            samples["learn"] = ~outside
+        return samples, outside
+
+    def in_units(self, codes: np.ndarray) -> Reals:
+        return np.column_stack([c.scale.decode(codes[:, i]) for i, c in enumerate(self.outputs)])
+
+    def predictor(self, device: Device, order: int = 0, warmup: int = 0) -> Predictor:
+        if order and len(self.inputs) > 1:
+            raise InputError(
+                t"{Option('order')} needs a map of one input; this has {len(self.inputs)}"
+            )
+        if order and not self.design.basis.derivatives:
+            raise InputError(f"this {self.design.basis.kind()} design gives no derivatives")
+
+        def predict(rows: Rows) -> tuple[Reals, Flags]:
+            samples, outside = self.samples(rows, learn=False)
+            if not order:
+                return self.in_units(device.process(samples)["prediction"]), outside
+            samples["order"], (low, high) = order, self.input_codes
+            gain = self.derivative_gain(order) / (high - low) ** order
+            in_codes = device.process(samples)["prediction"][:, : len(self.outputs)] * gain
+            per_code = np.array([column.scale.per_code for column in self.outputs])
+            return in_codes * (per_code / self.inputs[0].scale.per_code ** order), outside
+
+        return predict
+
+    def residuals(self, device: Device, rows: Rows) -> Reals:
+        """[row, output], with the weights that `device` has now."""
+        predict = self.predictor(device)
+        predictions = np.concatenate([predict(piece)[0] for piece in pieces(rows)])
+        return matrix(rows, self.predicts) - predictions
+
+    def tracker(self, device: Device) -> Tracker:
+        def track(rows: Rows) -> Learned:
+            samples, outside = self.samples(rows, learn=True)
+            prediction = self.in_units(device.process(samples)["prediction"])
+            return Learned(prediction, matrix(rows, self.predicts), outside, np.ones_like(outside))
+
+        return track
+
+    def float_tracking(self, rows: Rows) -> Reals | None:
+        design, formats, count = self.design, self.design.formats, len(self.outputs)
+        if design.basis.hidden_sets:
+            return None
+        rows = part(rows, slice(_FLOAT_FEATURES // design.weight_addresses[0].size))
+        (codes, targets), learn = self.unrounded(rows), ~self.samples(rows, learn=True)[1]
+        targets = np.where(learn[:, None], targets, 0)
+        errors, _ = lms(
+            self.float_features(codes).toarray(),
+            targets,
+            self.step,
+            least_energy=np.where(learn, design.basis.energy_range[0], np.inf),
+            weights=formats.weight.decode(design.weights_in(self.preset)[:count]).reshape(
+                count, -1
+            ),
+        )
+        return self.in_units((targets - errors) / formats.data.lsb)
+
+
+def _require_size(basis: Static, size: int) -> None:
+    require_between("size", size, basis.least_size, basis.capacity, "that is what the design holds")

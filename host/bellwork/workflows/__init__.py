@@ -1,0 +1,5 @@
+"""The operations of the API, each from arrays or files to a typed result."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,186 @@
+"""From rows to a map that a device has learned."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Literal
+
+import numpy as np
+
+from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.fixed import Codes, Reals
+from bellwork_hdl.rules.backpropagation import Backpropagation
+from bellwork_hdl.rules.nlms import Nlms
+
+from ..driver import Device, Progress
+from ..estimate.maps.choice import nlms_recipe
+from ..estimate.maps.form import MapForm
+from ..estimate.maps.network import backpropagation_recipe
+from ..estimate.maps.recipe import Recipe, Task
+from ..estimate.training import Course, train
+from ..models import Data, DesignSource, Range, Rows, Saturation, StaticMap
+from ..models.rows import as_rows, matrix, part, rms, row_count
+from ..models.static import MapRanges
+from ..progress import progress_bar
+from .maps import MapResult
+
+MAX_PASSES, MAX_SAMPLES = 1_000_000, 10**10
+MAX_SMOOTH = 1e12
+
+_RECIPES = {Nlms(): nlms_recipe, Backpropagation(): backpropagation_recipe}
+_ROWS_WATCHED, _MOST_HELD_OUT = 256, 1 << 14
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """`errors[checkpoint, output]` is the RMS error on the watched rows after that many `samples`.
+
+    kept: the checkpoint whose weights the model has.
+    """
+
+    samples: Codes
+    errors: Reals
+    kept: int
+
+
+@dataclass(frozen=True)
+class Fit(MapResult):
+    """smooth: Bishop's λ. `smooth_by_output` differs from it where an output needed its own.
+
+    held_out: how many rows were not learned, but chose the moment to stop.
+    exact: the same minimum solved in float, where there is a formula for it.
+    float_gap: the RMS difference from it, on some of the rows.
+    """
+
+    smooth: float
+    smooth_by_output: Sequence[float]
+    passes: int
+    held_out: int
+    learning_curve: LearningCurve
+    exact: Callable[[Rows], Reals] | None
+    float_gap: float | None
+
+    @property
+    def samples_learned(self) -> int:
+        return int(self.learning_curve.samples[self.learning_curve.kept])
+
+    @property
+    def held_out_rmse(self) -> float | None:
+        curve = self.learning_curve
+        return float(rms(curve.errors[curve.kept])) if self.held_out else None
+
+
+def fit(
+    x: Data,
+    y: Data,
+    *,
+    basis: str | None = None,
+    size: int | None = None,
+    smooth: float | Literal["auto"] = "auto",
+    smooth_at: Literal["range", "data"] = "range",
+    passes: int | None = None,
+    early_stop: float = 0.0,
+    ranges: Mapping[str, Range] | None = None,
+    design: DesignSource | None = None,
+    device: str | Device = "virtual",
+    first_row: int = 0,
+    progress: bool = False,
+) -> Fit:
+    """Learn `y` as a map of `x` on a device, from zero.
+
+    Each is a column, an array [row, column], or columns by name. Whatever is left out is chosen
+    from the data, the same for every device.
+
+    smooth: Bishop's λ with each input scaled to [0, 1]; 0 turns the penalty off.
+    smooth_at: where the curvature is penalised: evenly over the range, or at the data alone.
+    early_stop: the share of the rows to hold out. The weights that did best on them are kept.
+    first_row: what messages call the first row.
+    """
+    rows, inputs, targets = as_rows(x, y)
+    _check(smooth, smooth_at, passes, early_stop, row_count(rows))
+    form = MapForm(MapRanges.of(rows, inputs, targets, ranges, first_row), basis, size)
+    form = form.on(design, device)
+    inside = form.blank().shuffled_in_range(rows)
+    outside = row_count(rows) - row_count(inside)
+    held_out = min(math.ceil(early_stop * row_count(inside)), _MOST_HELD_OUT)
+    if (left := row_count(inside) - held_out) < 2:
+        raise InputError(
+            f"a fit needs at least 2 rows, and has {left}: of {row_count(rows)}, "
+            f"{outside} are outside the ranges and {held_out} are held out"
+        )
+
+    task = Task(
+        rows=part(inside, slice(held_out, None)),
+        form=form,
+        smooth=None if smooth == "auto" else float(smooth),
+        at_data=smooth_at == "data",
+        passes=passes,
+        stops_early=held_out > 0,
+    )
+    recipe = _RECIPES[form.design().rule](task)
+    watched = part(inside, slice(held_out or _ROWS_WATCHED))
+    samples = sum(course.samples for course in recipe.courses)
+    with recipe.model.on(device) as core, progress_bar("fitting", samples, show=progress) as bar:
+        model, curve, saturation = _learn(core, recipe, watched, task.stops_early, bar.update)
+        core.reset(model.preset)
+        errors = model.residuals(core, inside)
+        saturation += Saturation.read(core, outside)
+    learned = matrix(watched, targets) - errors[: row_count(watched)]
+    return Fit(
+        model=model,
+        device=core.name,
+        rows=row_count(rows),
+        rmse_by_output=rms(errors, axis=0),
+        saturation=saturation,
+        smooth=recipe.smooth,
+        smooth_by_output=recipe.smooth_by_output,
+        passes=recipe.passes,
+        held_out=held_out,
+        learning_curve=curve,
+        exact=recipe.exact,
+        float_gap=float(rms(learned - recipe.exact(watched))) if recipe.exact else None,
+    )
+
+
+def _learn(
+    device: Device, recipe: Recipe, watched: Rows, keep_best: bool, progress: Progress
+) -> tuple[StaticMap, LearningCurve, Saturation]:
+    """The learning curve is that of the first course."""
+    first, *others = recipe.courses
+    weights, curve = _watch(device, first, watched, keep_best, progress)
+    saturation = Saturation.read(device, 0)
+    for course in others:
+        again = np.flatnonzero(course.outputs)
+        weights[again] = _watch(device, course, watched, keep_best, progress)[0][again]
+        saturation += Saturation.read(device, 0)
+    return recipe.model.with_weight_codes(weights), curve, saturation
+
+
+def _watch(
+    device: Device, course: Course[StaticMap], watched: Rows, keep_best: bool, progress: Progress
+) -> tuple[Codes, LearningCurve]:
+    """Gives the last weights, or those that did best on `watched`."""
+    model, least = course.start, math.inf
+    per_code = np.array([column.scale.per_code for column in model.outputs])
+    samples, errors = [], []
+    for learned in train(device, course, progress):
+        samples.append(learned)
+        errors.append(rms(model.residuals(device, watched), axis=0))
+        error = np.prod(errors[-1] / per_code + 1)
+        if error < least if keep_best else learned == course.samples:
+            device.flush()
+            weights, kept, least = device.read_weights(), len(samples) - 1, error
+    return weights, LearningCurve(np.array(samples), np.array(errors), kept)
+
+
+def _check(
+    smooth: object, smooth_at: str, passes: int | None, early_stop: float, rows: int
+) -> None:
+    if smooth != "auto" and not (isinstance(smooth, Real) and 0 <= float(smooth) <= MAX_SMOOTH):
+        raise InputError(f"smooth must be auto or from 0 to {MAX_SMOOTH:g}, not {smooth!r}")
+    if smooth_at not in ("range", "data"):
+        raise InputError(f"smooth_at must be 'range' or 'data', not {smooth_at!r}")
+    if passes is not None:
+        require_between("passes", passes, 1, min(MAX_PASSES, MAX_SAMPLES // rows))
+    require_between("the share held out for early stopping", early_stop, 0, 0.9)

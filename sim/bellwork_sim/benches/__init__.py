@@ -1,1 +1,0 @@
-"""cocotb benches, which hold the gateware against its models bit for bit."""

@@ -1,0 +1,1 @@
+"""What holds the gateware against its models: cocotb benches, netlists and proofs."""

@@ -1,0 +1,84 @@
+"""A design's id stands for its bits."""
+
+import hashlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bellwork_hdl import formats
+from bellwork_hdl.bases import BASES
+from bellwork_hdl.datapath import close_loops
+from bellwork_hdl.design import Design
+from bellwork_hdl.pipeline import Delay
+from bellwork_hdl.rules import RULES
+from bellwork_sim.model import CoreModel
+from bellwork_sim.testing.script import stimuli
+
+TERMS = {"constant": True, "signs": 1, "arrays": 1, "filtering": True, "conditioning": "scale"}
+PINNED = [
+    ({"kind": "gaussian"}, 0xE857B474, "1966e22b9aff"),
+    ({"kind": "bernstein", "degree": 3}, 0x898CAD82, "0e6ca577ba03"),
+    ({"kind": "uneven", "units": 3}, 0xAD5253EA, "1d88328c8530"),
+    ({"kind": "sigmoid", "units": 3}, 0x1C174290, "7c7ea80fab96"),
+    ({"kind": "network", "units": 3}, 0x7160311F, "347c51256a7d"),
+    ({"kind": "fir", "taps": 3, "scaling": True}, 0xE4C30738, "8a366eaefb9e"),
+    ({"kind": "arx", "taps": 1} | TERMS, 0x33EA3563, "e02eeacf25d6"),
+    (
+        {"kind": "state-space", "states": 1, "differencing": True} | TERMS,
+        0xC5912227,
+        "a170c42c7c10",
+    ),
+]
+
+
+def bits(design):
+    model, digest = CoreModel(design), hashlib.sha256()
+    for _, samples in stimuli(design, 60, np.random.default_rng(0)):
+        digest.update(model.process(samples).tobytes())
+    return digest.hexdigest()[:12]
+
+
+@pytest.fixture
+def rescheduled():
+    close_loops.cache_clear()
+    yield
+    close_loops.cache_clear()
+
+
+@pytest.mark.parametrize(("basis", "id_", "digest"), PINNED, ids=[b["kind"] for b, *_ in PINNED])
+def test_changed_arithmetic_changes_the_id(basis, id_, digest):
+    design = Design.from_dict({"basis": basis})
+    if design.id == id_:
+        assert bits(design) == digest, "raise the `revision` of the basis or rule that changed"
+    assert (design.id, bits(design)) == (id_, digest), "pin the new id, with its bits"
+
+
+def test_every_rule_is_pinned():
+    pinned = {Design.from_dict({"basis": basis}).rule for basis, *_ in PINNED}
+    assert pinned == set(RULES.values())
+    assert {basis["kind"] for basis, *_ in PINNED} <= BASES.keys()
+
+
+def test_the_id_follows_the_scheduler(monkeypatch, rescheduled):
+    design = Design.load("gaussian-1d")
+    before, resolved = (design.id, bits(design)), design.resolved()
+    monkeypatch.setattr(Delay, "ADD", 18)
+    close_loops.cache_clear()
+    faster = Design.load("gaussian-1d")
+    assert faster.schedule.lookahead < resolved.lookahead
+    assert faster.id != before[0] and bits(faster) != before[1]
+    assert (resolved.id, bits(resolved)) == before
+
+
+def test_the_id_follows_the_formats_and_the_revisions(monkeypatch):
+    design = Design.load("fir-16")
+    ids = [design.id]
+    for owner, name, value in (
+        (type(design.basis), "revision", 99),
+        (type(design.rule), "revision", 99),
+        (formats.Formats, "sum_fraction", property(lambda _: 20)),
+    ):
+        monkeypatch.setattr(owner, name, value)
+        ids.append(replace(design).id)
+    assert len(set(ids)) == len(ids)
