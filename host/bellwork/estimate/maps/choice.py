@@ -5,7 +5,7 @@ while that costs nothing: a curvature penalty on a needlessly fine grid is stiff
 """
 
 import math
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -39,7 +39,8 @@ def choose_size_and_smooth(task: Task) -> tuple[Trial, float]:
     form, rows = task.form, row_count(task.rows)
     design = form.design()
     tuning, floor = tuning_for(design.basis), 2 * math.log(_FINEST_CODES * design.formats.data.lsb)
-    trial = cache(lambda size: Trial(task, size))
+    # A trial holds the features of many rows, so only the last few are kept.
+    trial = lru_cache(3)(lambda size: Trial(task, size))
 
     ample = [form.size] if form.size else tuning.ample_sizes(rows)
     if form.imposed:

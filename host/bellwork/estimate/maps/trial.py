@@ -59,9 +59,7 @@ class Trial:
         self._grid = self._even(round(2 * self._spread * self._cells ** len(model.inputs)) + 1)
         self._points = samples["x"] if task.at_data else self._grid
         penalty = curvature_rows(model, self._points[: len(self._points) * self.smooths])
-        of_data, of_curvature = least_energies = tuning.least_energies(model)
-        self._stiffness = model.derivative_gain(2) ** 2 * of_curvature / of_data
-        self._forecast = Forecast(model, samples, penalty, least_energies)
+        self._forecast = Forecast(model, samples, penalty, tuning.least_energies(model))
 
         affordable = tuning.most_samples(size) / (self._rows + len(penalty))
         self._most_passes = round(np.clip(affordable, _FEWEST_PASSES, _MOST_PASSES))
@@ -201,9 +199,11 @@ class Trial:
 
     def _balance(self, smooth: float, rows: int, points: int) -> float:
         """For λ. Bishop's error (2) is made of means, and a pass descends sums."""
-        if not smooth:
+        if not (smooth and self.smooths):
             return 0.0
-        return min(smooth, STRAIGHT) * self._stiffness * rows * self._spread / points
+        of_data, of_curvature = self._tuning.least_energies(self.model)
+        stiffness = self.model.derivative_gain(2) ** 2 * of_curvature / of_data
+        return min(smooth, STRAIGHT) * stiffness * rows * self._spread / points
 
     def _seen(self, smooth: float) -> float:
         """The balance among the rows of the forecast."""
