@@ -8,7 +8,7 @@ import bellwork
 from bellwork.estimate.annealing import Annealing
 from bellwork.estimate.least_squares import LeastSquares, normal_equations
 from bellwork.estimate.selection import GeneralisedCrossValidation, Selector
-from bellwork.estimate.training import Course, Stage, train
+from bellwork.estimate.training import Stage, TrainingRun, train
 
 RNG = np.random.default_rng(0)
 FEATURES = RNG.normal(size=(30, 40)) * (abs(np.subtract.outer(np.arange(30), np.arange(40))) < 2)
@@ -58,7 +58,10 @@ def test_the_selector_scores_each_candidate_once():
 def test_annealing_decays_exponentially_or_as_one_over_time():
     annealing = Annealing.between(1, 0.25, 3) + Annealing.between(1 / 4, 1 / 8, 5, power=-1)
     assert 1 / annealing.steps == pytest.approx([1, 2, 4, 4, 5, 6, 7, 8])
-    assert annealing.lasting(np.array([3, 1, 1, 1, 1, 1, 1, 1])).turns(20).tolist() == [6] + [2] * 7
+    assert (
+        annealing.with_durations(np.array([3, 1, 1, 1, 1, 1, 1, 1])).allocate(20).tolist()
+        == [6] + [2] * 7
+    )
 
 
 def test_the_trainer_runs_every_pass_and_pauses_ever_more_rarely():
@@ -68,7 +71,7 @@ def test_the_trainer_runs_every_pass_and_pauses_ever_more_rarely():
     steps = start.design.formats.step.encode(np.full(60, 0.5))
     stages = [Stage(record, steps[:41], checkpoint=True), Stage(record, steps[41:])]
     with bellwork.open_device("model", start.design) as device:
-        checkpoints = list(train(device, Course(start, stages, np.ones(1, bool))))
+        checkpoints = list(train(device, TrainingRun(start, stages, np.ones(1, bool))))
         assert device.counters()["samples"] == checkpoints[-1] == 300
         assert abs(start.residuals(device, {"x": x, "y": x})).max() < 1e-3
     assert 205 in checkpoints and len(checkpoints) < 16

@@ -17,7 +17,13 @@ from .rules.rule import Rule, setting_registers
 from .rules.weights import weight_port
 from .specification import Specification
 
-EVENTS = ("samples", "out_of_range", "error_saturations", "weight_saturations")
+EVENTS = {
+    "samples": "samples taken, modulo 2**32",
+    "out_of_range": "samples with an input past its limits",
+    "error_saturations": "samples with a clipped result",
+    "weight_saturations": "updates that clipped a weight",
+}
+"""What a core counts."""
 
 _MOST_TRIALS = 60
 _HANDSHAKE_CLOCKS = 2
@@ -61,7 +67,7 @@ class Datapath(wiring.Component):
             fold=design.fold,
             interval=plan.interval,
         )
-        sample = design.basis.condition(pipe, design, self._clamped_sample(pipe, design, rule))
+        sample = design.basis.preprocess(pipe, design, self._clamped_sample(pipe, design, rule))
         outcome = rule.build(pipe, design, sample, self.weights, plan)
 
         *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.RAM)

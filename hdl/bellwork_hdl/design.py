@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from .bases import BASES
 from .bases.basis import Basis
-from .datapath import Schedule, close_loops
+from .datapath import EVENTS, Schedule, close_loops
 from .errors import InputError
 from .fields import FLAG
 from .fixed import Codes
@@ -31,10 +31,7 @@ _FIRST_REGISTERS = (
     Register("id", Access.CONSTANT, WORD, "a hash of the design"),
     Register("version", Access.CONSTANT, WORD, "of the design format", FILE_VERSION),
     Register("flush", Access.COMMAND, FLAG, "applies every pending update"),
-    Register("samples", Access.COUNTER, WORD, "samples taken, modulo 2**32"),
-    Register("out_of_range", Access.COUNTER, WORD, "samples with an input past its limits"),
-    Register("error_saturations", Access.COUNTER, WORD, "samples with a clipped result"),
-    Register("weight_saturations", Access.COUNTER, WORD, "updates that clipped a weight"),
+    *(Register(name, Access.COUNTER, WORD, doc) for name, doc in EVENTS.items()),
 )
 _SNAPSHOT_REGISTERS = (
     Register("snapshot", Access.COMMAND, FLAG, "copies the weights, without disturbing them"),
@@ -109,7 +106,7 @@ class Design[B: Basis = Basis](Specification[B]):
         return {key: value for key, value in table.items() if value is not None}
 
     @classmethod
-    def from_dict(cls, table: dict[str, Any]) -> Design:
+    def from_dict(cls, table: dict[str, Any]) -> Design[Any]:
         table = dict(table)
         if (version := table.pop("version", FILE_VERSION)) != FILE_VERSION:
             raise InputError(f"design version {version!r} is not known; this is {FILE_VERSION}")
@@ -123,7 +120,7 @@ class Design[B: Basis = Basis](Specification[B]):
         return Design(basis, **settings | rule)
 
     @classmethod
-    def load(cls, source: str | Path) -> Design:
+    def load(cls, source: str | Path) -> Design[Any]:
         """A shipped design by name, or a TOML file."""
         file = _SHIPPED / f"{source}.toml" if source in shipped_designs() else Path(source)
         try:

@@ -1,6 +1,6 @@
 """The two ways an operation fails through no fault of the code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from string.templatelib import Interpolation, Template, convert
 
@@ -57,3 +57,8 @@ def require_between(
     if not low <= value <= high:
         reason = t": {why}" if why else ""
         raise InputError(t"{name} must be between {low} and {high}, not {value}{reason}")
+
+
+def require_distinct(columns: Sequence[str]) -> None:
+    if twice := [name for name in columns if columns.count(name) > 1]:
+        raise InputError(f"column {twice[0]!r} is given twice")

@@ -36,7 +36,7 @@ class LateCore(wiring.Component):
     ) -> None:
         require_between("delay", delay, 0, MAX_DELAY)
         fields = dict(design.sample.layout.members)
-        if design.basis.remembers and "late" not in fields:
+        if design.basis.has_state and "late" not in fields:
             raise InputError(
                 "a sample cannot pass through this design's delay lines or filter twice; use one "
                 "without them, or an arx design with late_targets"

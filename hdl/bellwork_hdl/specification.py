@@ -26,7 +26,7 @@ FOLDING = ("fold", "lookahead", "pipelining")
 
 @dataclass(frozen=True)
 class Specification[B: Basis = Basis]:
-    """What a learning rule is built to: a `Design`, but for the rule itself.
+    """All of a `Design` except its rule.
 
     basis: what the features are.
     outputs: how many targets are learned, each with weights of its own.
@@ -60,7 +60,7 @@ class Specification[B: Basis = Basis]:
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)
         require_between("channels", self.channels, 1, MAX_CHANNELS)
-        if self.channels > 1 and (self.basis.remembers or self.basis.hidden_sets):
+        if self.channels > 1 and (self.basis.has_state or self.basis.hidden_sets):
             raise InputError("only a static map with fixed features can have several channels")
         require_between("data_width", self.data_width, 8, 16, "multipliers have 18-bit ports")
         require_between("weight_headroom", self.weight_headroom, 0, 7)
@@ -123,13 +123,13 @@ class Specification[B: Basis = Basis]:
         return ceil_log2(self.channels)
 
     @property
-    def rows(self) -> int:
-        """In a bank. The low bits of a row's number are its channel."""
-        return (self.basis.rows - 1 << self.channel_width) + self.channels
+    def bank_depth(self) -> int:
+        """Rows in a bank. The low bits of a row's number select the channel."""
+        return (self.basis.bank_depth - 1 << self.channel_width) + self.channels
 
     @property
     def row_width(self) -> int:
-        return ceil_log2(self.rows)
+        return ceil_log2(self.bank_depth)
 
     @cached_property
     def weight_addresses(self) -> Codes:

@@ -63,7 +63,7 @@ class Array(Static, frozen=True, kw_only=True):
         return [1 << width * axis for axis in reversed(range(self.inputs))]
 
     @property
-    def rows(self) -> int:
+    def bank_depth(self) -> int:
         return (self.axis_rows - 1) * sum(self.row_strides) + 1
 
     @property

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from amaranth.hdl import Mux
 
@@ -31,6 +32,9 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
     dead_time: int = 0
     late_targets: bool = False
 
+    feeds_back: ClassVar = True
+    """Whether past outputs are among the signals."""
+
     @property
     def input_count(self) -> int:
         return self.signals
@@ -40,12 +44,12 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
         return self.signals * self.taps
 
     @property
-    def quietest(self) -> float:
+    def min_feature_rms(self) -> float:
         """Higher than usual, so that conditioned features can be large and yet count alike."""
         return 1 / 8
 
     @property
-    def remembers(self) -> bool:
+    def has_state(self) -> bool:
         return True
 
     @property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
 import msgspec
+import numpy as np
 
 from ..fields import Field
 from ..fixed import Codes
@@ -95,7 +96,7 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         raise NotImplementedError
 
     @property
-    def rows(self) -> int:
+    def bank_depth(self) -> int:
         """Weights in a bank."""
         return 1
 
@@ -110,23 +111,19 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         raise NotImplementedError
 
     @property
-    def has_derivatives(self) -> bool:
-        """Whether a sample has the field `order`, which asks for a derivative."""
-        return False
-
-    @property
     def stages(self) -> list[str]:
         """What a sample passes on its way to the rule, for a table of designs."""
         return []
 
     @property
-    def remembers(self) -> bool:
+    def has_state(self) -> bool:
         """Whether the features of a sample depend on earlier samples."""
         return False
 
     def placement(self) -> tuple[Codes, Codes]:
-        """The bank and the row of each weight of one output."""
-        raise NotImplementedError
+        """The bank and the row of each weight of one output. By default a bank holds one."""
+        [count] = self.banks
+        return np.arange(count), np.zeros(count, np.int64)
 
     def initial_weights(self, design: Context) -> Codes | None:
         """What learning starts from, if that is not zero and a preset does not say."""
@@ -147,7 +144,7 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Those that hold the parameters of single units. They follow the rule's in the map."""
         return ()
 
-    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
+    def preprocess(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         """The sample as the rule should see it."""
         return sample
 

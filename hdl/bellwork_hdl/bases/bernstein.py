@@ -27,7 +27,7 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
     derivatives: bool = True
 
     @classmethod
-    def holding(cls, inputs: int, size: int | None) -> Self:
+    def with_capacity(cls, inputs: int, size: int | None) -> Self:
         usual, large = {1: (8, 16), 2: (6, 8)}.get(inputs, (4, 4))
         size = usual if size is None or size <= usual else max(size, large)
         return cls(inputs=inputs, degree=size - 1)

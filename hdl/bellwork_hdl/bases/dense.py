@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 from amaranth.utils import ceil_log2
 
 from ..errors import InputError, require_between
-from ..fixed import Codes, Format
+from ..fixed import Format
 from ..pipeline import Pipeline, Timed, earlier
 from ..pipeline.filters import lagged
 from ..registers import Access, Register
@@ -26,16 +25,13 @@ class Dense(Basis, frozen=True, kw_only=True):
         return (self.term_count,)
 
     @property
-    def quietest(self) -> float:
+    def min_feature_rms(self) -> float:
         """The RMS of the features below which the step is no longer normalised."""
         return 1 / 16
 
     @property
     def energy_range(self) -> tuple[float, float]:
-        return 2 ** ceil_log2(self.term_count) * self.quietest**2, self.term_count
-
-    def placement(self) -> tuple[Codes, Codes]:
-        return np.arange(self.term_count), np.zeros(self.term_count, np.int64)
+        return 2 ** ceil_log2(self.term_count) * self.min_feature_rms**2, self.term_count
 
 
 def check_dead_time(longest: int) -> None:

@@ -31,6 +31,8 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
     dead_time: int = 0
     scaling: bool = False
 
+    feeds_back: ClassVar = False
+
     # The stages of a `Regression`, none of which a delay line has.
     constant: ClassVar = False
     signs: ClassVar = 0
@@ -53,7 +55,7 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
         return self.term_count
 
     @property
-    def remembers(self) -> bool:
+    def has_state(self) -> bool:
         return True
 
     @property
@@ -74,7 +76,7 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
             *(scaling_registers(design, self.inputs, "input") if self.scaling else ()),
         ]
 
-    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
+    def preprocess(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         if not self.scaling:
             return sample
         x = centred(pipe, sample.x, sample.settings["offset"])

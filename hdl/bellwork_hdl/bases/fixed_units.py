@@ -50,7 +50,7 @@ class FixedUnits(Layer, frozen=True, kw_only=True):
     """
 
     @classmethod
-    def holding(cls, inputs: int, size: int | None) -> Self:
+    def with_capacity(cls, inputs: int, size: int | None) -> Self:
         size = size or (32 if inputs == 1 else 64)
         require_between("size", size, 1, MAX_UNITS)
         return cls(inputs=inputs, units=max(16, 1 << ceil_log2(size)))

@@ -49,7 +49,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     derivatives: bool = True
 
     @classmethod
-    def holding(cls, inputs: int, size: int | None) -> Self:
+    def with_capacity(cls, inputs: int, size: int | None) -> Self:
         usual = {1: 64, 2: 32}.get(inputs, 8)
         # The weights take a power of two of addresses anyway.
         size = max(usual, 1 << ceil_log2(size or usual))

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from amaranth.hdl import Cat, Const, Mux, Value
 
 from ..errors import require_between
-from ..fixed import Codes, Format, Reals
+from ..fixed import Format, Reals
 from ..pipeline import Delay, Pipeline, Timed, pick, select
 from ..registers import Access, Preset, Register
 from .basis import Context, Sample
@@ -31,10 +30,6 @@ class Layer(Static, frozen=True, kw_only=True):
     @property
     def capacity(self) -> int:
         return self.units
-
-    def placement(self) -> tuple[Codes, Codes]:
-        [count] = self.banks
-        return np.arange(count), np.zeros(count, np.int64)
 
     def check(self, design: Context) -> None:
         require_between("inputs", self.inputs, 1, MAX_INPUTS)

@@ -30,7 +30,7 @@ class Network(Layer, frozen=True, kw_only=True, tag="network", tag_field="kind")
     units: int = 8
 
     @classmethod
-    def holding(cls, inputs: int, size: int | None) -> Self:
+    def with_capacity(cls, inputs: int, size: int | None) -> Self:
         size = size or (8 if inputs == 2 else MAX_UNITS)  # 8 is the shipped design's.
         require_between("size", size, 1, MAX_UNITS)
         return cls(inputs=inputs, units=max(8, 1 << ceil_log2(size)))

@@ -80,7 +80,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         raise NotImplementedError
 
     @property
-    def remembers(self) -> bool:
+    def has_state(self) -> bool:
         return self.filtering
 
     @property
@@ -146,7 +146,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         ]
         return [register for register in registers if register.count]
 
-    def condition(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
+    def preprocess(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         sample = self.linear_terms(pipe, design, sample)
         settings, data = sample.settings, design.formats.data
         level = Timed.steady(Const(int(data.encode(LEVEL)), data.shape), data.fraction)

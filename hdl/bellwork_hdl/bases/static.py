@@ -28,9 +28,11 @@ class Static(Basis, frozen=True, kw_only=True):
     derivatives: bool = False
 
     least_size: ClassVar[int] = 2
+    follows_data: ClassVar[bool] = False
+    """Whether `blank` places the units by the data."""
 
     @classmethod
-    def holding(cls, inputs: int, size: int | None) -> Self:
+    def with_capacity(cls, inputs: int, size: int | None) -> Self:
         """A basis with room for `size`, or for a usual size.
 
         Similar sizes should get the same one, so that they share a bitstream.
@@ -47,10 +49,6 @@ class Static(Basis, frozen=True, kw_only=True):
         return self.inputs
 
     @property
-    def has_derivatives(self) -> bool:
-        return self.derivatives
-
-    @property
     def capacity(self) -> int:
         """The largest size."""
         raise NotImplementedError
@@ -61,7 +59,7 @@ class Static(Basis, frozen=True, kw_only=True):
         return design.formats.data.min + 1, design.formats.data.max - 1
 
     def blank(self, design: Context, size: int, x: Reals | None = None) -> Preset:
-        """The state before anything is learned. Units that can move go where `x[row, input]` is."""
+        """The state before anything is learned. `x[row, input]` is the data, if it is known."""
         return Preset()
 
     def derivative_gain(self, size: int, order: int, preset: Preset | None = None) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _MOST_ROWS = 4096
 
 class Uneven(FixedUnits, frozen=True, kw_only=True, tag="uneven", tag_field="kind"):
     """φ_m = exp(-|d|² / 2), where d = (x - c_m) / σ_m."""
+
+    follows_data: ClassVar[bool] = True
 
     @property
     def banks(self) -> tuple[int, ...]:

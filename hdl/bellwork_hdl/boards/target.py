@@ -13,7 +13,7 @@ from ..errors import InputError, ToolError
 from ..link import LinkOptions
 from . import flow
 from .chips import Chip
-from .top import Contents, Top
+from .top import BitstreamTop, Contents
 
 ECP5_MHZ = {"shallow": 50.0, "standard": 62.5, "deep": 100.0}
 """The first clock tried. It is modest, because a miss means routing again."""
@@ -30,7 +30,7 @@ def check_platform(platform: Platform) -> None:
             raise InputError(f"{type(platform).__name__} lacks {need}, which the link needs")
 
 
-def prepare(platform: Platform, top: Top) -> BuildPlan:
+def prepare(platform: Platform, top: BitstreamTop) -> BuildPlan:
     # A platform serves one build only. Without source lines, the result hashes the same anywhere.
     return copy.deepcopy(platform).prepare(top, emit_src=False)
 
@@ -74,7 +74,7 @@ class Target:
 
     def sources(self, contents: Contents, mhz: float) -> tuple[str, str]:
         """The RTLIL and the pin constraints."""
-        files = prepare(self.platform, Top(contents, self.chip, mhz, self.baud)).files
+        files = prepare(self.platform, BitstreamTop(contents, self.chip, mhz, self.baud)).files
         return files["top.il"], files[self.chip.pin_file]
 
     def route(

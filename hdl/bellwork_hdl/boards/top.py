@@ -23,7 +23,7 @@ class Contents(NamedTuple):
     link: LinkOptions
 
 
-class Top(Elaboratable):
+class BitstreamTop(Elaboratable):
     """Talks through the platform's first UART.
 
     With a `chip`, its PLL clocks the core at `mhz`. Without one, the whole design is portable and

@@ -11,7 +11,7 @@ from ..errors import ToolError
 from ..link import LinkOptions
 from ..registers import Preset
 from .target import prepare
-from .top import Contents, Top
+from .top import BitstreamTop, Contents
 
 _BITSTREAMS = ("top.bit", "top.sof", "top.fs", "top.bin")
 
@@ -21,7 +21,7 @@ def build_with_vendor_tools(
 ) -> Path:
     """Portable gateware on the board's own clock. The tools' reports lie beside the bitstream."""
     mhz = platform.default_clk_frequency / 1e6
-    plan = prepare(platform, Top(Contents(design, preset, LinkOptions()), None, mhz, baud))
+    plan = prepare(platform, BitstreamTop(Contents(design, preset, LinkOptions()), None, mhz, baud))
 
     def make(folder: Path) -> None:
         try:

@@ -11,7 +11,7 @@ from ..datapath import EVENTS, Datapath, Schedule
 from ..design import Design
 from ..parts import Parts
 from ..registers import BUS, Access, Preset
-from .decoder import Decoder
+from .decoder import BusDecoder
 from .intake import Intake
 from .register_file import EVENT_PULSES
 from .sequencer import Sequencer
@@ -66,7 +66,7 @@ class Core(wiring.Component):
         self.schedule = shell.schedule
         self._parts = parts = parts or Parts()
         self.preset = preset = preset or Preset()
-        self._decoder = Decoder(design, parts, preset) if bus else None
+        self._decoder = BusDecoder(design, parts, preset) if bus else None
         self._sequencer = Sequencer(self.schedule, self._decoder and self._decoder.clocks)
 
         snapshots = bus and design.snapshots

@@ -18,7 +18,7 @@ from .sequencer import ACCESS
 from .sweep import SWEEP, WEIGHT_CLOCKS, Snapshot
 
 
-class Decoder(wiring.Component):
+class BusDecoder(wiring.Component):
     """Says what a request needs, and performs it in `clocks` once the sequencer has seen to that.
 
     Addresses that hold nothing read as zero, and writes to them have no effect.

@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from .options import SPRAM_BYTES
 
 
-class Ram(wiring.Component):
+class LinkRam(wiring.Component):
     """`r_data` follows a read by one clock, and holds until the next.
 
     SPRAM is a byte wide and has one port: a write takes precedence, and spoils `r_data`.

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..design import Design
 from .options import LinkOptions
-from .ram import Ram
+from .ram import LinkRam
 
 
 class RecordBuffer(wiring.Component):
@@ -34,7 +34,7 @@ class RecordBuffer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = ram = Ram(self._width, self._depth, spram=self._spram)
+        m.submodules.ram = ram = LinkRam(self._width, self._depth, spram=self._spram)
         # Block RAM takes most of a fast clock to answer, so its word has a register to itself.
         word = Signal(self._width, reset_less=True)
         fetched = Signal()

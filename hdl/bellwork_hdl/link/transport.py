@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 from .framing import Deframer, Framer
 from .options import LinkOptions
 from .protocol import BOARD_HEADER, EPOCH_WIDTH, FRAME_PAYLOAD, HOST_HEADER, OFFSET_WIDTH
-from .ram import Ram
+from .ram import LinkRam
 
 ITEM = data.StructLayout({"byte": 8, "restart": 1})
 """A byte, or the mark of a new session. The interpreter echoes the mark once it is at rest."""
@@ -42,7 +42,7 @@ class _Ring(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = ram = Ram(8, self._size, spram=self._spram)
+        m.submodules.ram = ram = LinkRam(8, self._size, spram=self._spram)
         following = Signal.like(self.position)
         m.d.comb += [
             following.eq(Mux(self.take, self.position + 1, self.position)),

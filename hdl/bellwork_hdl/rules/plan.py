@@ -18,7 +18,7 @@ class Plan:
     interval: clocks between samples.
     lookahead: samples between an error and the update that it causes.
     channels: samples from one of a channel to its next. Only those lags need look-ahead terms.
-    interleaved: whether there are to be no such lags, which allows slower memories.
+    interleaved: whether no pending update is of the same channel, so that memories can be slower.
     error_latency: clocks from reading the weights to the error.
     update_latency: clocks from the start of an update to the first read that sees it.
     """
@@ -36,7 +36,7 @@ class Plan:
         return range(self.channels, self.lookahead + 1, self.channels)
 
     @property
-    def reach(self) -> int:
+    def max_lag(self) -> int:
         return max(self.lags, default=0)
 
     @property
@@ -51,7 +51,7 @@ class Replan(Exception):
         self.plan = plan
 
 
-class Late(Exception):
+class TimingViolation(Exception):
     """A value came `clocks` after it was due."""
 
     def __init__(self, clocks: int) -> None:

@@ -82,4 +82,4 @@ def smoothing_step(design: Specification, number_format: Format, init: float) ->
     doc = "μλ: the step of samples that take a derivative"
     code = int(number_format.encode(init))
     register = Register("smoothing_step", Access.SETTING, number_format, doc, code)
-    return [register] if design.learns and design.basis.has_derivatives else []
+    return [register] if design.learns and "order" in design.sample.layout.members else []

@@ -53,7 +53,7 @@ class Weights:
         columns = design.basis.banks[-1]
         rows = design.weight_sets * design.bank_count // columns
         self.tiling = Tiling(rows, columns, fold or pipe.fold)
-        self._depth = (self.tiling.beats - 1 << design.row_width) + design.rows
+        self._depth = (self.tiling.beats - 1 << design.row_width) + design.bank_depth
         kind = InterleavedBank if interleaved else WeightBank
         widths = design.weight_width, change_width, design.formats.tap.width
         self._banks = [kind(pipe.parts, self._depth, *widths) for _ in self.tiling.lanes]

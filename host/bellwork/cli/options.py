@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import bellwork
-from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.errors import InputError, Option, require_distinct
 
 from ..output import check_writable, would_replace
 
@@ -141,8 +141,7 @@ def add_range(parser: ArgumentParser) -> None:
 def columns(table: bellwork.tables.Table, named: Sequence[str]) -> dict[str, Any]:
     """Those of `table` that the user named, by their names as the file spells them."""
     names = [table.name(column) for column in named]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"column {twice[0]!r} is given twice")
+    require_distinct(names)
     return {name: table[name] for name in names}
 
 

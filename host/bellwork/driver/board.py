@@ -19,7 +19,7 @@ from bellwork_hdl.link.protocol import (
 )
 from bellwork_hdl.registers import WORD
 
-from .connection import Connection, Port
+from .connection import ByteLine, Connection
 from .device import Device
 
 _BURST = 1 << 14
@@ -57,7 +57,7 @@ class BoardDevice(Device):
     this very code is spared that.
     """
 
-    def __init__(self, port: Port, name: str, built_from: Design | None = None) -> None:
+    def __init__(self, port: ByteLine, name: str, built_from: Design | None = None) -> None:
         self._port = port
         self._pass = b""
         try:

@@ -29,7 +29,7 @@ _REFUSED = 1 << BOARD_HEADER["refused"].offset
 _EPOCHS, _OFFSETS = 1 << EPOCH_WIDTH, 1 << OFFSET_WIDTH
 
 
-class Port(Protocol):
+class ByteLine(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def read(self, timeout: float) -> bytes:
@@ -52,7 +52,7 @@ class Connection:
     `recoveries` counts the times that something was lost and had to be sent again.
     """
 
-    def __init__(self, port: Port, name: str) -> None:
+    def __init__(self, port: ByteLine, name: str) -> None:
         self.recoveries = 0
         self._port, self._name = port, name
         self._decoder = frames.Decoder()

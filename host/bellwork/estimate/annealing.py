@@ -9,7 +9,7 @@ import numpy as np
 from bellwork_hdl.fixed import Codes, Reals
 
 _FALL = 0.7
-"""From one step to the next, unless the number of steps is given."""
+"""The ratio of successive steps, when their number is not given."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ class Annealing:
             np.append(self.steps, later.steps), np.append(self.durations, later.durations)
         )
 
-    def lasting(self, durations: Reals) -> Annealing:
+    def with_durations(self, durations: Reals) -> Annealing:
         return Annealing(self.steps, durations)
 
-    def turns(self, total: int) -> Codes:
+    def allocate(self, total: int) -> Codes:
         """How many of `total` passes, or parts of passes, each step gets."""
         ends = np.rint(np.cumsum(self.durations) / self.durations.sum() * total).astype(np.int64)
         return np.diff(ends, prepend=0)

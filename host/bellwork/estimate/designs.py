@@ -21,8 +21,8 @@ def imposed_design(
 ) -> Design[Any] | None:
     """The design given, or an open device's, or else a board's own if that can do the job.
 
-    With None, the job makes a design to measure. A board is then refused when it is opened, with
-    the command that builds that design.
+    None means that the caller is free to generate one. A board is then refused when it is opened,
+    with the command that builds that design.
     """
 
     def objection(design: Design) -> str | None:

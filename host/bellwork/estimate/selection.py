@@ -97,7 +97,7 @@ class GeneralisedCrossValidation:
         return noise * share + self._floor / 12
 
     def _noise(self, solution: Reals) -> tuple[Reals, float]:
-        """The variance of each output's noise, and the degrees of freedom over the rows."""
+        """Each output's noise variance, and the effective degrees of freedom for each row."""
         weights, responses = np.hsplit(solution, [self._measured.shape[1]])
         share = min(float(np.vdot(self._probed, responses)) / len(self._measured), 1 - 1e-6)
         residuals = self._measured - self._features @ weights

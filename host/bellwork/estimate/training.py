@@ -14,14 +14,14 @@ from ..driver import Device, Progress
 from ..models import Model
 
 _GROWTH = 1.3
-"""Of the samples learned, from one checkpoint to the next."""
+"""The ratio of the samples learned at successive checkpoints."""
 
 
 @dataclass(frozen=True)
 class Stage:
     """Write `settings`, and then pass over `record` once for each code in `steps`.
 
-    checkpoint: whether it ends in one, even if none is due.
+    checkpoint: whether it ends in a checkpoint, even if none is due.
     """
 
     record: Records
@@ -31,7 +31,7 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Course[M: Model]:
+class TrainingRun[M: Model]:
     """The stages that take a device from `start` to the weights of some of its `outputs`."""
 
     start: M
@@ -39,18 +39,18 @@ class Course[M: Model]:
     outputs: Flags
 
     @property
-    def samples(self) -> int:
+    def sample_count(self) -> int:
         return sum(len(stage.steps) * len(stage.record) for stage in self.stages)
 
 
-def train(device: Device, course: Course, progress: Progress | None = None) -> Iterator[int]:
-    """Resets `device` and runs `course`, pausing at checkpoints for the caller to look.
+def train(device: Device, run: TrainingRun, progress: Progress | None = None) -> Iterator[int]:
+    """Resets `device` and runs `run`, pausing at checkpoints for the caller to look.
 
     It gives the samples learned so far. Checkpoints grow rarer, and the last is at the end.
     """
-    device.reset(course.start.preset)
+    device.reset(run.start.preset)
     loaded, learned, checkpoint = None, 0, 0
-    for stage in course.stages:
+    for stage in run.stages:
         if stage.record is not loaded:
             device.load(loaded := stage.record)
         for name, words in stage.settings.items():

@@ -53,13 +53,14 @@ class InputOutputModel(Plant[Arx | Fir]):
 
     kind = "input-output"
     bases = (Arx, Fir)
+    continuous = False
 
     learned_through: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
         names, count = [column.name for column in self.inputs], len(self.driven_by)
-        fed_back = len(self.outputs) * isinstance(self.design.basis, Arx)
+        fed_back = len(self.outputs) * self.design.basis.feeds_back
         if not count or names[:count] != list(self.driven_by) or len(names) != count + fed_back:
             raise InputError("its columns must be the inputs, and then the outputs a row late")
         longest = (1 << LOW_PASS_SHIFT_WIDTH) - 1 if self.design.basis.filtering else 0
@@ -68,14 +69,6 @@ class InputOutputModel(Plant[Arx | Fir]):
     @property
     def signals(self) -> list[str]:
         return [*self.driven_by, *self.predicts]
-
-    @property
-    def predicts_from(self) -> Sequence[str]:
-        return [*self.driven_by, *filter(None, [self.time])]
-
-    @property
-    def warms_up_from(self) -> Sequence[str]:
-        return self.predicts
 
     @property
     def learns_from(self) -> Sequence[str]:
@@ -258,5 +251,5 @@ class InputOutputModel(Plant[Arx | Fir]):
         slopes = self.terms.slopes(
             weights, np.zeros(self.design.basis.linear_count), _LINEARISING_REACH
         )
-        signal_units = self.units(self.inputs)[self.taps[self._in_use, 0]]
-        return slopes[..., self._in_use] * self.units(self.outputs)[:, None] / signal_units
+        signal_units = self.data_units(self.inputs)[self.taps[self._in_use, 0]]
+        return slopes[..., self._in_use] * self.data_units(self.outputs)[:, None] / signal_units

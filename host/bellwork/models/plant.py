@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from bellwork_hdl.bases.conditioning import gain_format
 from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.bases.regression import Regression
 from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Codes, Flags, Reals
 from bellwork_hdl.registers import Settings
 
@@ -48,6 +49,9 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     predicts_on_device = False
     """A free run feeds back each prediction, which would cost a round trip a row."""
 
+    continuous: ClassVar[bool]
+    """Whether it models derivatives in continuous time, and not the next row."""
+
     driven_by: tuple[str, ...]
     dt: float | None
     time: str | None
@@ -56,6 +60,14 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         super().__post_init__()
         if self.dt is not None and not SHORTEST_STEP < self.dt < 1 / SHORTEST_STEP:
             raise InputError(f"the time between rows cannot be {self.dt:g} s")
+
+    @property
+    def predicts_from(self) -> Sequence[str]:
+        return [*self.driven_by, *filter(None, [self.time])]
+
+    @property
+    def warms_up_from(self) -> Sequence[str]:
+        return self.predicts
 
     @property
     @abstractmethod
@@ -139,47 +151,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         return Equations(samples, self.terms(linear), target, outside, usable)
 
     def tracker(self, device: Device) -> Tracker:
-        for name, words in self.host_settings.items():
-            device.set(name, words)
-        [shift] = self.host_settings.get("filter", [0])
-        data, outputs = self.design.formats.data, len(self.outputs)
-        codes, count, smooth = device.read_weights(), 0, None
-        before: Rows = {name: np.zeros(0) for name in self.learns_from}
-
-        def track(rows: Rows) -> Learned:
-            nonlocal before, codes, count, smooth
-            self.check_timing(rows, before, count)
-            joined = concatenated([before, rows])
-            piece = self.equations(joined)[row_count(before) :]
-            before = part(joined, slice(-self.reach - 2, None))
-            terms, target = piece.filtered(self.offsets, shift or self.filter, smooth)
-            smooth = np.concatenate([terms[-1], target[-1]])
-
-            readings, results = [codes], []
-            ends = _readings_due(count, len(target))
-            for index, samples in enumerate(np.split(piece.samples, ends)):
-                results.append(device.process(samples)["prediction"][:, :outputs])
-                if index < len(ends):
-                    readings.append(codes := device.read_weights())
-            count += len(target)
-            latest = np.searchsorted(ends, np.arange(len(target)), side="right")
-            parameters = self.parameters(self.unconditioned(np.array(readings)))
-
-            # A row without an equation has no prediction, and is given no error.
-            target = np.where(piece.usable[:, None], target, piece.target)
-            prediction = np.where(piece.usable[:, None], data.decode(np.vstack(results)), target)
-            if shift:
-                # The filter passes only 2**-shift of a new row's error.
-                prediction, target = piece.target - (target - prediction) * 2**shift, piece.target
-            return Learned(
-                self.decode(self.outputs, prediction),
-                self.decode(self.outputs, target),
-                piece.outside | beyond(terms @ self.conditioning.T),
-                piece.usable,
-                {name: values[latest] for name, values in parameters.items()},
-            )
-
-        return track
+        return PlantTracker(self, device)
 
     @property
     def last_outputs(self) -> Sequence[int]:
@@ -276,7 +248,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
             )
         return self.with_weight_codes(formats.weight.encode(conditioned + formats.tap.lsb / 2))
 
-    def units(self, columns: Sequence[Column]) -> Reals:
+    def data_units(self, columns: Sequence[Column]) -> Reals:
         """One data unit of each column, in the user's units."""
         return np.array([c.scale.per_code for c in columns]) / self.design.formats.data.lsb
 
@@ -290,7 +262,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         return values.clip(-_FARTHEST, _FARTHEST)
 
     def decode(self, columns: Sequence[Column], values: Reals) -> Reals:
-        return values * self.units(columns) + [column.scale.at_zero for column in columns]
+        return values * self.data_units(columns) + [column.scale.at_zero for column in columns]
 
     def at_rest(self, columns: Sequence[Column]) -> Reals:
         """One row of zeros, or of what is nearest to that in each column's range."""
@@ -306,6 +278,57 @@ def beyond(*values: Reals) -> Flags:
 def previous(values: Reals) -> Reals:
     """Each row's predecessor. The first row stands in for its own."""
     return values[np.maximum(np.arange(len(values)) - 1, 0)]
+
+
+class PlantTracker:
+    """Feeds a plant's rows to a device, and reads its weights now and then."""
+
+    def __init__(self, plant: Plant, device: Device) -> None:
+        for name, words in plant.host_settings.items():
+            device.set(name, words)
+        self._plant, self._device = plant, device
+        [self._added_filter] = plant.host_settings.get("filter", [0])
+        self._codes, self._count = device.read_weights(), 0
+        self._before: Rows = {name: np.zeros(0) for name in plant.learns_from}
+        self._filter_state: Reals | None = None
+
+    def __call__(self, rows: Rows) -> Learned:
+        plant, shift = self._plant, self._added_filter
+        plant.check_timing(rows, self._before, self._count)
+        joined = concatenated([self._before, rows])
+        piece = plant.equations(joined)[row_count(self._before) :]
+        self._before = part(joined, slice(-plant.reach - 2, None))
+        terms, target = piece.filtered(plant.offsets, shift or plant.filter, self._filter_state)
+        self._filter_state = np.concatenate([terms[-1], target[-1]])
+        prediction, parameters = self._process(piece.samples)
+
+        # A row without an equation has no prediction, and is given no error.
+        target = np.where(piece.usable[:, None], target, piece.target)
+        prediction = np.where(piece.usable[:, None], prediction, target)
+        if shift:
+            # The filter passes only 2**-shift of a new row's error.
+            prediction, target = piece.target - (target - prediction) * 2**shift, piece.target
+        return Learned(
+            plant.decode(plant.outputs, prediction),
+            plant.decode(plant.outputs, target),
+            piece.outside | beyond(terms @ plant.conditioning.T),
+            piece.usable,
+            parameters,
+        )
+
+    def _process(self, samples: Records) -> tuple[Reals, dict[str, Reals]]:
+        """For each sample, the prediction and the parameters at the last reading before it."""
+        plant, readings, results = self._plant, [self._codes], []
+        ends = _readings_due(self._count, len(samples))
+        for index, some in enumerate(np.split(samples, ends)):
+            results.append(self._device.process(some)["prediction"][:, : len(plant.outputs)])
+            if index < len(ends):
+                readings.append(self._device.read_weights())
+        self._codes, self._count = readings[-1], self._count + len(samples)
+        latest = np.searchsorted(ends, np.arange(len(samples)), side="right")
+        parameters = plant.parameters(plant.unconditioned(np.array(readings)))
+        prediction = plant.design.formats.data.decode(np.vstack(results))
+        return prediction, {name: values[latest] for name, values in parameters.items()}
 
 
 def _readings_due(done: int, count: int) -> Codes:

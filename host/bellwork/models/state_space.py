@@ -36,6 +36,7 @@ class StateSpaceModel(Plant[StateSpace]):
 
     kind = "state-space"
     bases = (StateSpace,)
+    continuous = True
 
     from_states: bool
     uneven: bool
@@ -79,14 +80,6 @@ class StateSpaceModel(Plant[StateSpace]):
         return [column.name for column in self.outputs]
 
     @property
-    def warms_up_from(self) -> Sequence[str]:
-        return self.predicts
-
-    @property
-    def predicts_from(self) -> Sequence[str]:
-        return [*self.driven_by, *filter(None, [self.time])]
-
-    @property
     def learns_from(self) -> Sequence[str]:
         # One state may be the derivative of another.
         derivatives = () if self.from_states else self.tracks
@@ -128,14 +121,14 @@ class StateSpaceModel(Plant[StateSpace]):
 
     def rates(self, weights: Reals) -> Reals:
         """The weights [..., state, term] of the continuous plant, in data units a second."""
-        rates = weights * (self.units(self.outputs) / self.units(self.states))[:, None]
+        rates = weights * (self.data_units(self.outputs) / self.data_units(self.states))[:, None]
         if not self.from_states:
             return rates
         return from_trapezoid(self._slopes(rates)[..., : len(self.outputs)], self.period) @ rates
 
     def matrices(self, weights: Reals) -> Reals:
         """[A B] in the user's units. An array adds the chord across its range."""
-        ratios = self.units(self.states)[:, None] / self.units(self.inputs)
+        ratios = self.data_units(self.states)[:, None] / self.data_units(self.inputs)
         return self._slopes(self.rates(weights)) * ratios
 
     def parameters(self, weights: Reals) -> dict[str, Reals]:
@@ -166,7 +159,7 @@ class StateSpaceModel(Plant[StateSpace]):
         """For each column with a sign term, what its sign is multiplied by in each derivative."""
         sources = self.codes("sign_source") if self.design.basis.signs else np.zeros(0, int)
         return {
-            self.inputs[source].name: LEVEL * self._rates[:, term] * self.units(self.states)
+            self.inputs[source].name: LEVEL * self._rates[:, term] * self.data_units(self.states)
             for term, source in enumerate(sources, self.terms.linear.stop)
             if self.conditioning[term, term] and source < len(self.inputs)
         }
@@ -189,7 +182,9 @@ class StateSpaceModel(Plant[StateSpace]):
         rows = {c.name: values * (c.name == name) for c in self.inputs}
         if name not in rows:
             raise InputError(f"{name!r} is none of the model's columns: {', '.join(rows)}")
-        return self._rate(self._padded(self.encode(self.inputs, rows))) * self.units(self.states)
+        return self._rate(self._padded(self.encode(self.inputs, rows))) * self.data_units(
+            self.states
+        )
 
     @property
     def poles(self) -> Complexes:
@@ -304,4 +299,6 @@ class StateSpaceModel(Plant[StateSpace]):
         size, held = len(self.outputs), previous(x)
         changes = (x - held)[:, :size]
         held[:, :size] += changes / 2
-        return held, changes / self.period * self.units(self.states) / self.units(self.outputs)
+        return held, changes / self.period * self.data_units(self.states) / self.data_units(
+            self.outputs
+        )

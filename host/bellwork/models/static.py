@@ -103,6 +103,8 @@ class StaticMap(Model[Static]):
 
     def placed(self, rows: Rows) -> Self:
         """A blank map, with its units placed to suit the inputs in `rows` if they can move."""
+        if not self.design.basis.follows_data:
+            return self
         samples, outside = self.samples(rows, learn=False)
         if outside.all():
             return self
@@ -126,8 +128,8 @@ class StaticMap(Model[Static]):
         """[row, weight]. The features must not depend on any weight."""
         return float_features(self.design, codes, self.preset, orders)
 
-    def holds(self, weights: Reals) -> bool:
-        """Whether they are within the range of the design's."""
+    def can_represent(self, weights: Reals) -> bool:
+        """Whether they are within the range of the design's weights."""
         return bool(np.abs(weights).max() < 2**self.design.weight_headroom)
 
     def solved(self, weights: Reals, method: str) -> Self:

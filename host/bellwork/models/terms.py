@@ -88,6 +88,15 @@ class Terms:
         start = self.linear.stop + self.signs + index * units
         return slice(start, start + units)
 
+    def mask(self, constant: bool, linear: Sequence[int], signs: int, arrays: int) -> Flags:
+        """Flags for those terms: the `linear` ones named, and the first `signs` and `arrays`."""
+        mask = np.zeros(self.array(len(self.picks) - self.signs).start, bool)
+        mask[: self.constant] = constant
+        mask[self.linear][list(linear)] = True
+        mask[self.linear.stop :][:signs] = True
+        mask[self.array(0).start : self.array(arrays).start] = True
+        return mask
+
     def __call__(self, linear: Reals) -> Reals:
         rows = linear.shape[:-1]
         parts = [np.full((*rows, self.constant), LEVEL), linear]

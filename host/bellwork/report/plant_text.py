@@ -54,7 +54,7 @@ def structure_lines(result: Identified) -> list[str]:
         for p in model.poles
         if p.imag >= 0
     )
-    unit = "rad/s" if isinstance(model, StateSpaceModel) else "z plane"
+    unit = "rad/s" if model.continuous else "z plane"
     verdict = "stable" if model.stable else "not stable"
     lines.append(f"poles ({unit}): {', '.join(poles) or 'none'}; {verdict}")
     if result.uncertainty is not None:
@@ -67,9 +67,7 @@ def transfer_lines(result: Identified) -> list[str]:
     numerators, denominator = model.transfer_function()
     powers = np.arange(len(denominator))
     symbols = (
-        [f" z^-{k}" for k in powers]
-        if isinstance(model, InputOutputModel)
-        else [f" s^{k}" for k in powers[::-1]]
+        [f" z^-{k}" for k in powers] if not model.continuous else [f" s^{k}" for k in powers[::-1]]
     )
     symbols = [" s" if s == " s^1" else "" if s in (" s^0", " z^-0") else s for s in symbols]
 

@@ -53,6 +53,6 @@ def diffuse(model: Model | str | Path, widths: ArrayLike) -> StaticMap:
     before = model.design.formats.weight.decode(model.design.weights_in(model.preset))
     values = np.array([grid_values(weights, grid.sigma)[in_range] for weights in before])
     after = weights_behind(grid, values, times=(steps**2 / 2).tolist())
-    if not model.holds(after):
+    if not model.can_represent(after):
         raise InputError("the weights would pass what the design holds; give a larger width")
     return model.solved(after, "forward diffusion")

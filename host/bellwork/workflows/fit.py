@@ -14,11 +14,11 @@ from bellwork_hdl.rules.backpropagation import Backpropagation
 from bellwork_hdl.rules.nlms import Nlms
 
 from ..driver import Device, Progress
-from ..estimate.maps.choice import nlms_recipe
+from ..estimate.maps.backpropagation import plan_backpropagation
 from ..estimate.maps.form import MapForm
-from ..estimate.maps.network import backpropagation_recipe
-from ..estimate.maps.recipe import Recipe, Task
-from ..estimate.training import Course, train
+from ..estimate.maps.nlms import plan_nlms
+from ..estimate.maps.training_plan import Task, TrainingPlan
+from ..estimate.training import TrainingRun, train
 from ..models import Data, DesignSource, Range, Rows, Saturation, StaticMap
 from ..models.rows import as_rows, matrix, part, rms, row_count
 from ..models.static import MapRanges
@@ -28,7 +28,7 @@ from .maps import MapResult
 MAX_PASSES, MAX_SAMPLES = 1_000_000, 10**10
 MAX_SMOOTH = 1e12
 
-_RECIPES = {Nlms(): nlms_recipe, Backpropagation(): backpropagation_recipe}
+_PLANNERS = {Nlms(): plan_nlms, Backpropagation(): plan_backpropagation}
 _ROWS_WATCHED, _MOST_HELD_OUT = 256, 1 << 14
 
 
@@ -100,7 +100,7 @@ def fit(
     rows, inputs, targets = as_rows(x, y)
     _check(smooth, smooth_at, passes, early_stop, row_count(rows))
     form = MapForm(MapRanges.of(rows, inputs, targets, ranges, first_row), basis, size)
-    form = form.on(design, device)
+    form = form.constrained_to(design, device)
     inside = form.blank().shuffled_in_range(rows)
     outside = row_count(rows) - row_count(inside)
     held_out = min(math.ceil(early_stop * row_count(inside)), _MOST_HELD_OUT)
@@ -118,11 +118,11 @@ def fit(
         passes=passes,
         stops_early=held_out > 0,
     )
-    recipe = _RECIPES[form.design().rule](task)
+    plan = _PLANNERS[form.design().rule](task)
     watched = part(inside, slice(held_out or _ROWS_WATCHED))
-    samples = sum(course.samples for course in recipe.courses)
-    with recipe.model.on(device) as core, progress_bar("fitting", samples, show=progress) as bar:
-        model, curve, saturation = _learn(core, recipe, watched, task.stops_early, bar.update)
+    samples = sum(run.sample_count for run in plan.runs)
+    with plan.model.on(device) as core, progress_bar("fitting", samples, show=progress) as bar:
+        model, curve, saturation = _learn(core, plan, watched, task.stops_early, bar.update)
         core.reset(model.preset)
         errors = model.residuals(core, inside)
         saturation += Saturation.read(core, outside)
@@ -133,42 +133,43 @@ def fit(
         rows=row_count(rows),
         rmse_by_output=rms(errors, axis=0),
         saturation=saturation,
-        smooth=recipe.smooth,
-        smooth_by_output=recipe.smooth_by_output,
-        passes=recipe.passes,
+        smooth=plan.smooth,
+        smooth_by_output=plan.smooth_by_output,
+        passes=plan.passes,
         held_out=held_out,
         learning_curve=curve,
-        exact=recipe.exact,
-        float_gap=float(rms(learned - recipe.exact(watched))) if recipe.exact else None,
+        exact=plan.exact,
+        float_gap=float(rms(learned - plan.exact(watched))) if plan.exact else None,
     )
 
 
 def _learn(
-    device: Device, recipe: Recipe, watched: Rows, keep_best: bool, progress: Progress
+    device: Device, plan: TrainingPlan, watched: Rows, keep_best: bool, progress: Progress
 ) -> tuple[StaticMap, LearningCurve, Saturation]:
-    """The learning curve is that of the first course."""
-    first, *others = recipe.courses
+    """The learning curve is that of the first run."""
+    first, *others = plan.runs
     weights, curve = _watch(device, first, watched, keep_best, progress)
     saturation = Saturation.read(device, 0)
-    for course in others:
-        again = np.flatnonzero(course.outputs)
-        weights[again] = _watch(device, course, watched, keep_best, progress)[0][again]
+    for run in others:
+        again = np.flatnonzero(run.outputs)
+        weights[again] = _watch(device, run, watched, keep_best, progress)[0][again]
         saturation += Saturation.read(device, 0)
-    return recipe.model.with_weight_codes(weights), curve, saturation
+    return plan.model.with_weight_codes(weights), curve, saturation
 
 
 def _watch(
-    device: Device, course: Course[StaticMap], watched: Rows, keep_best: bool, progress: Progress
+    device: Device, run: TrainingRun[StaticMap], watched: Rows, keep_best: bool, progress: Progress
 ) -> tuple[Codes, LearningCurve]:
     """Gives the last weights, or those that did best on `watched`."""
-    model, least = course.start, math.inf
+    model, least = run.start, math.inf
     per_code = np.array([column.scale.per_code for column in model.outputs])
     samples, errors = [], []
-    for learned in train(device, course, progress):
+    for learned in train(device, run, progress):
         samples.append(learned)
         errors.append(rms(model.residuals(device, watched), axis=0))
         error = np.prod(errors[-1] / per_code + 1)
-        if error < least if keep_best else learned == course.samples:
+        keep = (error < least) if keep_best else (learned == run.sample_count)
+        if keep:
             device.flush()
             weights, kept, least = device.read_weights(), len(samples) - 1, error
     return weights, LearningCurve(np.array(samples), np.array(errors), kept)

@@ -14,11 +14,11 @@ from ..driver import Device
 from ..errors import IdentificationWarning
 from ..estimate.designs import imposed_design
 from ..estimate.plants.descent import Convergence, Descent
-from ..estimate.plants.from_outputs import OutputForm, pose_outputs
-from ..estimate.plants.from_states import StateForm, pose_states, uncertainty
+from ..estimate.plants.from_outputs import OutputForm
+from ..estimate.plants.from_states import StateForm, uncertainty
 from ..estimate.plants.problem import Problem
-from ..estimate.plants.record import Record
-from ..models import Data, DesignSource, InputOutputModel, Plant, Range, StateSpaceModel
+from ..estimate.plants.recording import Recording
+from ..models import Data, DesignSource, Plant, Range, StateSpaceModel
 from ..models.rows import checked, matrix, named, part, pieces, rms
 from ..progress import progress_bar
 from .predict import WARMUP
@@ -31,7 +31,7 @@ _CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
 """For tracking. States count as clean if they needed no filter."""
 _TRACKING_ENERGY = 1.5
 """High enough that learning goes on apace in the quieter stretches."""
-_VAGUE = 0.1
+_MOST_UNCERTAINTY = 0.1
 _UNCONVERGED = 0.02
 
 
@@ -61,7 +61,7 @@ class Identified:
 
     model: Plant
     device: str
-    record: Record
+    record: Recording
     errors: Errors
     held_out: Errors
     held_out_from: int
@@ -108,18 +108,12 @@ def identify(
     `signs`, `arrays`, `ranges` and `known`, as in {("x1", "x2"): 1.0}, refer to those names.
     """
     parts = {"x": states, "y": outputs, "u": inputs, "dx": derivatives, "time": time}
-    given = {stem: {} if data is None else named(data, stem) for stem, data in parts.items()}
-    columns = {name: values for role in given.values() for name, values in role.items()}
-    for name, values in (pair for role in given.values() for pair in role.items()):
-        if values is not columns[name] and not np.array_equal(values, columns[name]):
-            raise InputError(f"two different columns are called {name!r}")
-    if len(given["time"]) > 1:
-        raise InputError("time must be one column")
+    columns, given = _named_columns(parts)
     form = _form_of(
-        states=[*given["x"]],
-        outputs=[*given["y"]],
-        inputs=[*given["u"]],
-        derivatives=[*given["dx"]],
+        states=given["x"],
+        outputs=given["y"],
+        inputs=given["u"],
+        derivatives=given["dx"],
         signs=[signs] if isinstance(signs, str) else [*signs],
         arrays=[arrays] if isinstance(arrays, str) else [*arrays],
         constant=constant,
@@ -128,16 +122,28 @@ def identify(
         input_lags=input_lags,
         output_lags=output_lags,
         dead_time=dead_time,
-        array=basis,
-        units=size,
+        basis=basis,
+        size=size,
     )
-    record = Record.of(
+    record = Recording.of(
         checked(columns), next(iter(given["time"]), None), dt, ranges or {}, first_row
     )
     result = _identified(form, record, design, device, progress)
     for warning in result.warnings:
         warnings.warn(warning, IdentificationWarning, stacklevel=2)
     return result
+
+
+def _named_columns(parts: Mapping[str, Data | None]) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    """Every column by name, and the names in each part. A part's key names those without one."""
+    given = {stem: {} if data is None else named(data, stem) for stem, data in parts.items()}
+    columns = {name: values for role in given.values() for name, values in role.items()}
+    for name, values in (pair for role in given.values() for pair in role.items()):
+        if values is not columns[name] and not np.array_equal(values, columns[name]):
+            raise InputError(f"two different columns are called {name!r}")
+    if len(given["time"]) > 1:
+        raise InputError("time must be one column")
+    return columns, {stem: [*role] for stem, role in given.items()}
 
 
 def _form_of(
@@ -152,9 +158,9 @@ def _form_of(
     other, foreign = ("outputs", _OF_OUTPUTS) if states else ("states", _OF_STATES)
     if stray := [name for name in foreign if name in given]:
         raise InputError(t"{Option(stray[0])} can be given only with {Option(other)}")
-    if given.get("array") not in (None, "bernstein", "gaussian"):
-        raise InputError(f"the basis is bernstein or gaussian, not {given['array']!r}")
-    if given.keys() & {"array", "units"} and not given.keys() & {"arrays", "nonlinear"}:
+    if given.get("basis") not in (None, "bernstein", "gaussian"):
+        raise InputError(f"the basis is bernstein or gaussian, not {given['basis']!r}")
+    if given.keys() & {"basis", "size"} and not given.keys() & {"arrays", "nonlinear"}:
         raise InputError(
             t"{Option('basis')} and {Option('size')} describe curves, and need "
             t"{Option('arrays')} or {Option('nonlinear')}"
@@ -166,58 +172,55 @@ def _form_of(
 
 def _identified(
     form: StateForm | OutputForm,
-    record: Record,
+    record: Recording,
     design: DesignSource | None,
     device: str | Device,
     progress: bool,
 ) -> Identified:
     imposed = imposed_design(form, design, device)
-    if isinstance(form, StateForm):
-        problem = pose_states(form, record, imposed)
-    else:
-        with progress_bar("choosing", unit="structures", show=progress) as bar:
-            problem = pose_outputs(form, record, imposed, bar.update)
+    with progress_bar("choosing", unit="structures", show=progress) as bar:
+        problem = form.pose(record, imposed, bar.update)
 
     descent, rows = Descent(problem), len(record)
     split = int(np.quantile(np.flatnonzero(problem.equations.usable), 1 - HELD_OUT))
-    cost = sum(course.samples for count in (split, rows) for course in descent.courses(count))
+    cost = sum(run.sample_count for count in (split, rows) for run in descent.runs(count))
     with problem.plant.on(device) as opened, progress_bar("learning", cost, show=progress) as bar:
-        early, convergence = (descent.run(opened, count, bar.update) for count in (split, rows))
+        early, convergence = (descent.learn(opened, count, bar.update) for count in (split, rows))
 
     solution = problem.least_squares()
     learned = [convergence.weights[-1], early.weights[-1], solution]
-    blank = _for_use(problem, np.vstack(learned))
-    model, blind, direct = map(blank.with_weights, learned)
+    blank = _conditioned_for_tracking(problem, np.vstack(learned))
+    model, without_held_out, direct = map(blank.with_weights, learned)
     errors, run = _assess(model, record, 0)
     result = Identified(
         model=model,
         device=opened.name,
         record=record,
         errors=errors,
-        held_out=_assess(blind, record, split)[0],
+        held_out=_assess(without_held_out, record, split)[0],
         held_out_from=split,
         least_squares=direct,
         least_squares_errors=_assess(direct, record, 0)[0],
         free_run=run,
         convergence=convergence,
         filter_rows=1 << problem.plant.filter,
-        uncertainty=uncertainty(problem) if isinstance(form, StateForm) else None,
+        uncertainty=uncertainty(problem) if model.continuous else None,
         warnings=[],
     )
-    return replace(result, warnings=[*record.warnings, *_doubts(result, problem, solution)])
+    return replace(result, warnings=[*record.warnings, *_warnings(result, problem, solution)])
 
 
-def _for_use(problem: Problem, weights: Reals) -> Plant:
+def _conditioned_for_tracking(problem: Problem, weights: Reals) -> Plant:
     """The conditioning that the saved model goes on with, in which all of `weights` fit."""
     step = _NOISY_STEP if problem.plant.filter else _CLEAN_STEP
-    if isinstance(problem.plant, InputOutputModel):
+    if not problem.plant.continuous:
         # A core must predict the output itself, and not the filtered one that it learned from.
         problem, step = problem.filtered_by(0), _NOISY_STEP
     plant = problem.conditioned(~np.isnan(problem.known), weights, _TRACKING_ENERGY)
     return plant.with_step(step)
 
 
-def _assess(model: Plant, record: Record, start: int) -> tuple[Errors, Reals]:
+def _assess(model: Plant, record: Recording, start: int) -> tuple[Errors, Reals]:
     """The errors from row `start` on, with each run warmed up as `predict` would, and the run."""
     measured = matrix(record.rows, model.predicts)
     one_step, free_run = np.full((2, *measured.shape), np.nan)
@@ -235,14 +238,17 @@ def _assess(model: Plant, record: Record, start: int) -> tuple[Errors, Reals]:
     return Errors(*(dict(zip(model.predicts, e, strict=True)) for e in by_output)), free_run
 
 
-def _doubts(result: Identified, problem: Problem, solution: Reals) -> list[str]:
+def _warnings(result: Identified, problem: Problem, solution: Reals) -> list[str]:
     model, doubts = result.model, result.convergence.saturation.warnings()
-    if (result.uncertainty or 0) > _VAGUE:
+    if (result.uncertainty or 0) > _MOST_UNCERTAINTY:
         doubts.append(
             f"[A B] is poorly determined by this record, to within {result.uncertainty:.0%}"
         )
     if isinstance(model, StateSpaceModel):
-        sizes = problem.sides[0].std(axis=0) / np.linalg.norm(problem.sides[1], axis=0)[:, None]
+        sizes = (
+            problem.filtered.terms.std(axis=0)
+            / np.linalg.norm(problem.filtered.target, axis=0)[:, None]
+        )
         gap, size = (np.linalg.norm(w * sizes) for w in (model.weights - solution, solution))
         if gap > _UNCONVERGED * size:
             doubts.append(f"the learned weights are {gap / size:.0%} from those of least squares")

@@ -97,7 +97,7 @@ def study(
     rows, inputs, targets = as_rows(x, y)
     limits = MapRanges.of(rows, inputs, targets, ranges, first_row)
     bases = [basis] if basis or design else list(SIZES)
-    templates = [MapForm(limits, kind).on(design, device).design() for kind in bases]
+    templates = [MapForm(limits, kind).constrained_to(design, device).design() for kind in bases]
     if (kind := templates[0].basis.kind()) not in SIZES:
         raise InputError(f"a study sweeps the bases {' and '.join(SIZES)}, not {kind}")
 

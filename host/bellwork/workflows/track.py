@@ -94,7 +94,7 @@ def blank_map(
     It predicts zero, or the middle of a target's range if that does not hold zero.
     """
     form = MapForm(MapRanges(x, {name: _about_zero(*y[name]) for name in y}), basis, size)
-    return form.on(design, device).blank()
+    return form.constrained_to(design, device).blank()
 
 
 def start_for(

@@ -20,7 +20,7 @@ class CoreModel:
     def __init__(self, design: Design, preset: Preset | None = None) -> None:
         preset = preset or Preset()
         self.design = design
-        self._basis = basis_model(design, design.schedule.plan.reach)
+        self._basis = basis_model(design, design.schedule.plan.max_lag)
         self._rule = RULE_MODELS[design.rule](design)
         self._weights = self._rule.weights.reshape(-1)
         self._weights[design.weight_addresses - WEIGHT_BASE] = design.weights_in(preset)
@@ -32,7 +32,7 @@ class CoreModel:
         results = self.design.result.zeros(len(samples))
         for start in range(0, len(samples), _BATCH_LENGTH):
             part = slice(start, start + _BATCH_LENGTH)
-            batch = self._basis.condition(Batch.of(self.design, samples[part], self._words))
+            batch = self._basis.preprocess(Batch.of(self.design, samples[part], self._words))
             results["prediction"][part], clipped = self._rule.run(
                 batch, self._basis.features(batch)
             )

@@ -63,7 +63,7 @@ def touched(
     batch = Batch.of(design, samples, {name: design.codes(preset, name) for name in names})
     features = basis_model(design, 0).features(batch)
 
-    weight_at = np.zeros((design.bank_count, basis.rows), np.int64)
+    weight_at = np.zeros((design.bank_count, basis.bank_depth), np.int64)
     weight_at[tuple(map(np.ravel, basis.placement()))] = np.arange(design.weight_addresses[0].size)
     rows = np.zeros((1, 1), np.int64) if features.rows is None else features.rows
     factors = [design.formats.feature.decode(factor) for factor in features.factors]

@@ -10,7 +10,7 @@ from cocotb.triggers import ClockCycles, RisingEdge, with_timeout
 from bellwork_hdl.datapath import Schedule
 from bellwork_hdl.registers import REQUEST
 
-from .script import Request, Reset, Script, Stream
+from .script import MidStreamReset, Request, Script, Stream
 from .simulators import Simulator, bench_parameters, simulate
 
 _PERIOD_NS = 10
@@ -43,7 +43,7 @@ async def follows_script(dut: Any) -> None:
                 play = _stream(dut, step, timing, f"step {index}")
             case Request():
                 play = _request(dut, step, f"step {index}")
-            case Reset():
+            case MidStreamReset():
                 play = _reset(dut, step, timing)
         await with_timeout(play, _MOST_CLOCKS_A_STEP * _PERIOD_NS, "ns")
 
@@ -94,7 +94,7 @@ async def _request(dut: Any, step: Request, where: str) -> None:
     assert not dut.o__valid.value, f"{where}: a result that no sample asked for"
 
 
-async def _reset(dut: Any, step: Reset, timing: Schedule) -> None:
+async def _reset(dut: Any, step: MidStreamReset, timing: Schedule) -> None:
     dut.i__valid.value, dut.o__ready.value = 1, 0
     for sample in step.samples[: timing.latency_clocks + 4]:
         dut.i__payload.value = sample

@@ -32,7 +32,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Reset:
+class MidStreamReset:
     """Offer `samples` while results are refused, and reset before they are through."""
 
     samples: list[int]
@@ -44,7 +44,7 @@ class Script:
 
     design: Design
     preset: Preset | None = None
-    steps: list[Stream | Request | Reset] = field(default_factory=list)
+    steps: list[Stream | Request | MidStreamReset] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.model = CoreModel(self.design, self.preset)
@@ -76,7 +76,7 @@ class Script:
 
     def reset(self, samples: Records) -> None:
         self.model = CoreModel(self.design, self.preset)
-        self.steps.append(Reset(_words(self.design.sample, samples)))
+        self.steps.append(MidStreamReset(_words(self.design.sample, samples)))
 
 
 def stimuli(design: Design, length: int, rng: np.random.Generator) -> Iterator[tuple[str, Records]]:

@@ -139,8 +139,8 @@ def _forward(
 ) -> list[Lane]:
     formats, units, beats = hidden_formats(design.formats), design.basis.units, weights.tiling.beats
     direct = dict(enumerate(direct_features(pipe, formats, sample, derivative), start=units))
-    taps = weights.read((), time)
-    lane_count = len(taps) // design.weight_sets
+    stored = weights.read((), time)
+    lane_count = len(stored) // design.weight_sets
 
     def is_in_use(column: Value, in_use: Value) -> Value:
         return (column < in_use) & (column < units)
@@ -148,7 +148,7 @@ def _forward(
     lanes = []
     for lane in range(lane_count):
         columns = range(lane * beats, (lane + 1) * beats)
-        rows = taps[lane::lane_count]
+        rows = stored[lane::lane_count]
         response = Response(Timed.steady(0, formats.response.fraction))
         if columns.start < units:
             column = counting(pipe, columns, time)

@@ -14,7 +14,7 @@ from amaranth.hdl import Cat, Const, Module, Mux, Signal, Value
 from ...formats import Formats
 from ...pipeline import Delay, Pipeline, Recall, Timed, earlier, saturate, subtract, total
 from ...pipeline.arithmetic import limit_for, overflows
-from ..plan import Late, Loop
+from ..plan import Loop, TimingViolation
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Error:
 
 
 def exact_error(pipe: Pipeline, formats: Formats, equation: Equation, loop: Loop) -> Error:
-    """Raises `Late` if the error cannot be ready when it is due."""
+    """Raises `TimingViolation` if the error cannot be ready when it is due."""
     fed_back = Signal(formats.error.shape, name="error")
     one_clock = loop is Loop.ONE_CLOCK
     delay = Delay.LUT if one_clock else Delay.SATURATE
@@ -57,7 +57,7 @@ def _close(pipe: Pipeline, formats: Formats, equation: Equation, past: Recall) -
     )
     wide = _inverted(total(pipe, terms, "excess").floor(formats.error.fraction))
     value, overflow = saturate(pipe, wide, formats.error, "error")
-    Late.check(value.time, equation.due)
+    TimingViolation.check(value.time, equation.due)
     clipped = pipe.logic(Value.__and__, overflow, equation.learn, cost=Delay.LUT, name="clipped")
     return Error(pipe.at(value, equation.due), wide, clipped)
 
@@ -75,7 +75,7 @@ def _close_in_one_clock(
     products = _products(pipe, formats, equation, past, lags[1:])
     older = total(pipe, _known_terms(formats, equation) + products[1:], "excess")
     newest = max(x.time for x in [pipe.registered(older), *products[:1]])
-    Late.check(max(newest, pipe.registered(last).time + 1), now)
+    TimingViolation.check(max(newest, pipe.registered(last).time + 1), now)
     rest = _inverted(pipe.at(older, now))
     for product in products[:1]:
         rest = subtract(pipe, rest, pipe.at(product, now), "rest")

@@ -25,7 +25,7 @@ from ...pipeline import (
 )
 from ...registers import Register
 from ...specification import Specification
-from ..plan import Late, Plan, Replan
+from ..plan import Plan, Replan, TimingViolation
 from ..rule import Outcome, Rule, smoothing_step
 from ..weights import Weights
 from .gain import Gain, gain
@@ -60,7 +60,7 @@ class Nlms(Rule):
         """
         formats = design.formats
         step = _step(pipe, sample)
-        features = design.basis.features(pipe, design, sample, plan.reach)
+        features = design.basis.features(pipe, design, sample, plan.max_lag)
         if design.channels > 1:
             features = replace(features, rows=_rows_of_channel(pipe, design, sample, features.rows))
         weights = Weights(pipe, design, change_width(design), interleaved=plan.interleaved)
@@ -90,7 +90,7 @@ class Nlms(Rule):
                 )
                 for terms in zip(sample.target, stale, couplings, strict=True)
             ]
-        except Late as late:
+        except TimingViolation as late:
             raise Replan(replace(plan, error_latency=plan.error_latency + late.clocks)) from None
 
         landing = read_time + plan.interval
@@ -140,7 +140,7 @@ def _couplings(
 ) -> list[dict[int, Timed]]:
     """μ[t-j] φ[t-j]·φ[t], for each output and by lag j."""
     own = slice(plan.channels - 1, None, plan.channels)
-    gains = earlier(pipe, mu.value, plan.reach)[own]
+    gains = earlier(pipe, mu.value, plan.max_lag)[own]
 
     def by_lag(overlaps: Sequence[Timed]) -> dict[int, Timed]:
         products = each(pipe, pipe.multiply, gains, overlaps[own])
@@ -157,9 +157,9 @@ def _predict(
     """w·φ for each output, one factor of φ at a time, and a flag for each partial sum clipped."""
     formats = design.formats
     *outer, inner = features.factors
-    taps = weights.read(features.rows, time)
+    stored = weights.read(features.rows, time)
     bursts = weights.tiling.bursts(pipe, lambda _, column: inner[column], time)
-    products = [pipe.multiply(*pair) for pair in zip(taps, bursts, strict=True)]
+    products = [pipe.multiply(*pair) for pair in zip(stored, bursts, strict=True)]
     sums = weights.tiling.row_sums(pipe, [x.floor(formats.sum_fraction) for x in products])
     clipped: list[Timed] = []
     for factor in reversed(outer):

@@ -1,5 +1,6 @@
 """Baldi's direct solve (18), for any basis that is linear in its weights."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -44,7 +45,7 @@ class DirectSolve:
         blank, count = self.blank, row_count(self._rows)
         problem = self._problem if count == self._rows_seen else self._of_all_rows()
         shape = len(blank.outputs), *blank.design.weight_addresses.shape[1:]
-        tikhonov, weights = first_held(
+        tikhonov, weights = first_representable(
             blank,
             (
                 (alpha, self._validation.weights(problem.solve(alpha * count)).T.reshape(shape))
@@ -56,6 +57,8 @@ class DirectSolve:
     def _score(self, tikhonov: float) -> float:
         """The penalty is a prior, so it weighs as much against some rows as against all."""
         solution = self._problem.solve(tikhonov * row_count(self._rows))
+        if not self.blank.can_represent(self._validation.weights(solution)):
+            return math.inf
         return float(self._validation.scores(solution).mean())
 
     def _of_all_rows(self) -> LeastSquares:
@@ -69,10 +72,12 @@ class DirectSolve:
         return _within_limit(gram, moments)
 
 
-def first_held(model: StaticMap, trials: Iterable[tuple[float, Reals]]) -> tuple[float, Reals]:
+def first_representable(
+    model: StaticMap, trials: Iterable[tuple[float, Reals]]
+) -> tuple[float, Reals]:
     """The first Tikhonov α, with its weights, whose weights the design can hold."""
     for tikhonov, weights in trials:
-        if model.holds(weights):
+        if model.can_represent(weights):
             return tikhonov, weights
     limit = 2**model.design.weight_headroom
     raise InputError(

@@ -1,4 +1,4 @@
-"""What gradient descent will come to, worked out in float so that its settings can be chosen.
+"""Predicts the result of gradient descent in floating point, to choose the size, λ and passes.
 
 Nothing solved here reaches a device.
 """
@@ -13,19 +13,19 @@ from ..least_squares import LeastSquares, Matrix, normal_equations
 from ..selection import GeneralisedCrossValidation
 
 ROWS_A_CELL = 8
-"""About this many of each cell's rows take part in the approach."""
+"""Rows kept from each cell of the grid during the approach, a fit's first phase."""
 
 _IMPLICIT_STEPS = 4
 """They stand in for the many small steps of a descent."""
 
 
 class Forecast:
-    """Descent from zero on Σ μ e² over `samples` plus `balance` times the same over `penalty`.
+    """Descent from zero on Σ μ e² over `samples` plus `step_ratio` times the same over `penalty`.
 
     μ is one over φ·φ, or over the rows' entry in `least_energies` if that is more. The `time` of a
     descent is the sum of the steps of all its passes.
 
-    pace: how far a pass at a step of one takes the weight that most rows touch.
+    max_rate: how far a pass at a step of one takes the weight that most rows touch.
     """
 
     def __init__(
@@ -47,21 +47,25 @@ class Forecast:
         if len(penalty):
             curvatures = model.float_features(penalty["x"], penalty["order"])
             stiffness, _ = equations(curvatures, penalty["target"], least_energies[1])
-        self.pace = float(gram.diagonal().max())
+        self.max_rate = float(gram.diagonal().max())
         self._problem = LeastSquares(gram, moments, stiffness)
         self._approached: dict[float, Reals] = {}
 
-    def solution(self, balance: float, time: float, slowing: float = 1.0) -> Reals:
-        """For `validation` to read. `slowing` scales the steps that follow the approach."""
-        if balance and time not in self._approached:
-            self._approached[time] = self._descend(None, max(1, self.pace / ROWS_A_CELL), time / 4)
-        return self._descend(self._approached[time] if balance else None, balance, time * slowing)
+    def solution(self, step_ratio: float, time: float, step_scale: float = 1.0) -> Reals:
+        """For `validation` to read. `step_scale` scales the steps that follow the approach."""
+        if step_ratio and time not in self._approached:
+            self._approached[time] = self._descend(
+                None, max(1, self.max_rate / ROWS_A_CELL), time / 4
+            )
+        return self._descend(
+            self._approached[time] if step_ratio else None, step_ratio, time * step_scale
+        )
 
-    def weights(self, balance: float, time: float, slowing: float = 1.0) -> Reals:
+    def weights(self, step_ratio: float, time: float, step_scale: float = 1.0) -> Reals:
         """[weight, output]."""
-        return self.validation.weights(self.solution(balance, time, slowing))
+        return self.validation.weights(self.solution(step_ratio, time, step_scale))
 
-    def _descend(self, start: Reals | None, balance: float, time: float) -> Reals:
+    def _descend(self, start: Reals | None, step_ratio: float, time: float) -> Reals:
         return self._problem.solve(
-            _IMPLICIT_STEPS / time, smoothing=balance, start=start, iterations=_IMPLICIT_STEPS
+            _IMPLICIT_STEPS / time, smoothing=step_ratio, start=start, iterations=_IMPLICIT_STEPS
         )

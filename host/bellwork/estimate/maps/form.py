@@ -40,7 +40,7 @@ class MapForm:
     def inputs(self) -> int:
         return len(self.ranges.inputs)
 
-    def on(self, design: DesignSource | None, device: str | Device) -> Self:
+    def constrained_to(self, design: DesignSource | None, device: str | Device) -> Self:
         """Held to the design that the user or the device imposes, if there is one."""
         return replace(self, imposed=imposed_design(self, design, device))
 
@@ -59,12 +59,12 @@ class MapForm:
         return None
 
     def design(self, size: int | None = None) -> Design[Static]:
-        """One that holds `size`, or else the form's own size, or else a usual one."""
+        """The imposed design, or else a standard one with room for `size` or the form's size."""
         if self.imposed:
             return self.imposed
         kind, size = self.basis or "gaussian", size or self.size
         try:
-            basis = STATIC_BASES[kind].holding(self.inputs, size)
+            basis = STATIC_BASES[kind].with_capacity(self.inputs, size)
             return Design(basis, len(self.ranges.outputs), fold=basis.usual_fold)
         except InputError as error:
             sized = f" of size {size}" if size else ""

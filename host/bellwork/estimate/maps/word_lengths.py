@@ -15,7 +15,7 @@ from bellwork_hdl.registers import WORD
 from ...models import Rows, StaticMap
 from ...models.rows import rms, row_count
 from ..least_squares import LeastSquares
-from .direct import first_held
+from .direct import first_representable
 
 SIZES = {
     "gaussian": ("size", [8 << n for n in range(8)]),
@@ -79,7 +79,7 @@ def least_error(blank: StaticMap, rows: Rows) -> float | None:
     problem = LeastSquares.of(blank.float_features(samples["x"]), targets)
     # A ridge stands for the rounding of the features, and grows until the weights fit.
     ridges = (formats.data.lsb**2 / 12 * len(samples) * 10**power for power in count())
-    _, weights = first_held(blank, ((ridge, problem.solve(ridge)) for ridge in ridges))
+    _, weights = first_representable(blank, ((ridge, problem.solve(ridge)) for ridge in ridges))
     solved = blank.solved(weights.T.reshape(design.weight_addresses.shape), "direct solve")
     with solved.on("model") as device:
         return float(rms(solved.residuals(device, rows), axis=0).max())

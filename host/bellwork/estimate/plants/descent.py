@@ -10,7 +10,7 @@ from bellwork_hdl.fixed import Codes, Flags, Reals
 from ...driver import Device, Progress
 from ...models import Plant, Saturation
 from ..annealing import Annealing
-from ..training import Course, Stage, train
+from ..training import Stage, TrainingRun, train
 from .problem import Problem, with_frozen
 
 _FIRST_STEP = 0.5
@@ -55,11 +55,11 @@ class Descent:
         self._slowest, self._fastest = min(rates), max(rates)
 
     @property
-    def condition(self) -> float:
+    def condition_number(self) -> float:
         """How much faster the fastest direction converges than the slowest."""
         return self._fastest / self._slowest
 
-    def courses(self, rows: int) -> list[Course[Plant]]:
+    def runs(self, rows: int) -> list[TrainingRun[Plant]]:
         """For the first `rows` of the record."""
         samples, steps = self._problem.equations.samples[:rows], self._steps(rows)
         ends = np.unique(np.geomspace(1, rows, _PIECES).round().astype(int))
@@ -67,27 +67,21 @@ class Descent:
             Stage(piece, steps[:1], checkpoint=True) for piece in np.split(samples, ends[:-1])
         ]
         stages.append(Stage(samples, steps[1:]))
-        return [Course(plant, stages, outputs) for outputs, plant in self._starts]
+        return [TrainingRun(plant, stages, outputs) for outputs, plant in self._starts]
 
-    def run(self, device: Device, rows: int, progress: Progress | None = None) -> Convergence:
+    def learn(self, device: Device, rows: int, progress: Progress | None = None) -> Convergence:
+        """From the first `rows` of the record."""
+        runs = self.runs(rows)
         weights, saturation = np.nan_to_num(self._problem.known), Saturation()
-        for course in self.courses(rows):
-            readings = {}
-            for samples in train(device, course, progress):
-                if samples == course.samples:
-                    device.flush()
-                readings[samples] = device.read_weights()
-                if samples == rows:  # Later passes would count the same rows again.
-                    first_pass = Saturation.read(device, device.counters()["out_of_range"])
-            clipped = Saturation.read(device, 0).weight_saturations
-            saturation += replace(first_pass, weight_saturations=clipped)
-            learned = course.start.unconditioned(np.array([*readings.values()]))
-            weights = np.where(course.outputs[:, None], learned, weights)
+        for run in runs:
+            samples, learned, clipped = _observed(device, run, rows, progress)
+            weights = np.where(run.outputs[:, None], learned, weights)
+            saturation += clipped
         outside = max(saturation.out_of_range, int(self._problem.equations.outside[:rows].sum()))
         return Convergence(
-            np.array([*readings]),
+            samples,  # Every run has the same checkpoints.
             weights / self._gains + self._baseline,
-            course.samples // rows,
+            runs[0].sample_count // rows,
             replace(saturation, out_of_range=outside),
         )
 
@@ -114,6 +108,21 @@ class Descent:
         return self._problem.plant.design.formats.step.encode(annealing.steps).clip(1)
 
 
+def _observed(
+    device: Device, run: TrainingRun[Plant], rows: int, progress: Progress | None
+) -> tuple[Codes, Reals, Saturation]:
+    """The samples and the weights at each checkpoint, and what saturated."""
+    readings, first_pass = {}, Saturation()
+    for samples in train(device, run, progress):
+        if samples == run.sample_count:
+            device.flush()
+        readings[samples] = device.read_weights()
+        if samples == rows:  # Later passes would count the same rows again.
+            first_pass = Saturation.read(device, device.counters()["out_of_range"])
+    clipped = replace(first_pass, weight_saturations=device.counters()["weight_saturations"])
+    return np.array([*readings]), run.start.unconditioned(np.array([*readings.values()])), clipped
+
+
 def _thirds(above: float, below: float) -> Annealing:
     """Steps strictly between the two, each a third of the one before."""
     count = max(0, math.ceil(math.log(above / below, 3)) - 1)
@@ -123,7 +132,7 @@ def _thirds(above: float, below: float) -> Annealing:
 def _rates(problem: Problem, plant: Plant, free: Flags) -> Reals:
     """The share of its error that each direction loses in a sample, at step 1."""
     formats, matrix = plant.design.formats, plant.conditioning
-    features = problem.sides[0] @ matrix.T
+    features = problem.filtered.terms @ matrix.T
     floor = formats.energy_range[0]
     features /= np.sqrt(np.maximum(np.sum(features**2, axis=1), floor))[:, None]
     rounding = (matrix @ matrix.T + np.eye(len(matrix))) * formats.data.lsb**2 / 12 / floor

@@ -12,7 +12,7 @@ from bellwork_hdl.bases.dense import MAX_DEAD_TIME, MAX_TERMS
 from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.errors import require_between, require_distinct
 from bellwork_hdl.fixed import Flags
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
@@ -23,7 +23,7 @@ from ...models.scale import Column
 from ...models.terms import ArrayCodes
 from ..designs import rounded_up
 from .problem import Problem
-from .record import Record, conditioning_of, undetermined
+from .recording import Recording, condition_number, undetermined
 from .search import StructureSearch, curve_margin, likely_dead_times
 from .structure import Space, Structure
 
@@ -41,8 +41,8 @@ class OutputForm:
     inputs: Sequence[str]
     outputs: Sequence[str]
     nonlinear: bool = False
-    array: Literal["bernstein", "gaussian"] | None = None
-    units: int | None = None
+    basis: Literal["bernstein", "gaussian"] | None = None
+    size: int | None = None
     input_lags: int | None = None
     output_lags: int | None = None
     dead_time: int | None = None
@@ -52,13 +52,12 @@ class OutputForm:
         require_between(
             "the number of inputs", len(self.inputs), 1, MAX_SIGNALS - len(self.outputs)
         )
-        if twice := [name for name in self.signals if self.signals.count(name) > 1]:
-            raise InputError(f"column {twice[0]!r} is given twice")
+        require_distinct(self.signals)
         limits = {
             "input lags": (self.input_lags, 1, MAX_TERMS),
             "output lags": (self.output_lags, 0, MAX_TERMS),
             "the dead time": (self.dead_time, 0, MAX_DEAD_TIME),
-            "size": (self.units, 1, MAX_UNITS),
+            "size": (self.size, 1, MAX_UNITS),
         }
         for name, (value, low, high) in limits.items():
             require_between(name, low if value is None else value, low, high)
@@ -82,14 +81,14 @@ class OutputForm:
             "past outputs": self.output_lags and not arx,
             "arrays": self.nonlinear and not (arx and arx.arrays),
             "arrays of that kind and size": arx
-            and (self.array or arx.array, self.units or arx.units) != (arx.array, arx.units),
+            and (self.basis or arx.array, self.size or arx.units) != (arx.array, arx.units),
             "room for those lags": max(self.input_lags or 0, self.output_lags or 0) > basis.taps,
             "room for that dead time": (self.dead_time or 0) > basis.dead_time,
         }
         return next((f"has no {what}" for what, lacking in lacks.items() if lacking), None)
 
     def design(self, structure: Structure) -> Design[Arx | Fir]:
-        """One that holds `structure`."""
+        """The smallest ARX design that has room for `structure`."""
         signals, curves = len(self.signals), len(structure.curves)
         taps = max(structure.input_lags, structure.output_lags)
         if signals * rounded_up(taps, 4) + curves * structure.units < MAX_TERMS:
@@ -100,58 +99,57 @@ class OutputForm:
             dead_time=(1 << max(15, *structure.dead_times).bit_length()) - 1,
             constant=True,
             arrays=curves,
-            array=self.array or "bernstein",
+            array=self.basis or "bernstein",
             units=structure.units,
             filtering=True,
             conditioning="decorrelate",
         )
         return Design(basis, len(self.outputs), weight_width=32, weight_headroom=2)
 
+    def pose(
+        self,
+        record: Recording,
+        design: Design[Arx | Fir] | None,
+        tick: Callable[[int], object],
+    ) -> Problem:
+        """Choose whatever the form leaves open. `tick` counts the structures tried."""
+        record.require_rows(_FEWEST_ROWS, reach=4 + (self.dead_time or 0))
+        record.require_varying(self.signals)
+        record.require_independent(self.signals, centred=True)
+        for name in self.inputs:
+            _require_excitation(name, record.matrix([name])[:, 0])
 
-def pose_outputs(
-    form: OutputForm,
-    record: Record,
-    design: Design[Arx | Fir] | None,
-    tick: Callable[[int], object],
-) -> Problem:
-    """Choose whatever `form` leaves open. `tick` counts the structures tried."""
-    record.require_rows(_FEWEST_ROWS, reach=4 + (form.dead_time or 0))
-    record.require_varying(form.signals)
-    record.require_independent(form.signals, centred=True)
-    for name in form.inputs:
-        _require_richness(name, record.matrix([name])[:, 0])
+        plain = Structure(1, 1, (0,) * len(self.inputs))
+        blank = _plant(self, record, design or self.design(plain), plain)
+        (x, y), space = blank.ports(record.rows), _space(self, record, design)
+        dead_times = [self.dead_time or 0] * len(self.inputs)
+        if self.dead_time is None:
+            # A long search leaves few rows to judge by, so it is made only if a short one fails.
+            for longest in min(space.dead_time, record.longest_run // 5), space.dead_time:
+                usable = _searched(record, self, longest + 4)
+                dead_times = likely_dead_times(x, y, len(self.inputs), longest, usable)
+                if max(dead_times) < longest - 1 or longest == space.dead_time:
+                    break
+            space = replace(space, dead_time=min(longest, max(dead_times) + 4))
+        usable = _searched(record, self, space.taps + space.dead_time)
+        search = StructureSearch(space, blank.design.formats.data, x, y, usable)
+        structure = search.best(dead_times, tick)
 
-    plain = Structure(1, 1, (0,) * len(form.inputs))
-    blank = _plant(form, record, design or form.design(plain), plain)
-    (x, y), space = blank.ports(record.rows), _space(form, record, design)
-    dead_times = [form.dead_time or 0] * len(form.inputs)
-    if form.dead_time is None:
-        # A long search leaves few rows to judge by, so it follows only a short one that ran out.
-        for longest in min(space.dead_time, record.longest_run // 5), space.dead_time:
-            usable = _searched(record, form, longest + 4)
-            dead_times = likely_dead_times(x, y, len(form.inputs), longest, usable)
-            if max(dead_times) < longest - 1 or longest == space.dead_time:
-                break
-        space = replace(space, dead_time=min(longest, max(dead_times) + 4))
-    usable = _searched(record, form, space.taps + space.dead_time)
-    search = StructureSearch(space, blank.design.formats.data, x, y, usable)
-    structure = search.best(dead_times, tick)
-
-    plant = _plant(form, record, design or form.design(structure), structure)
-    design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count
-    curves = [(a * taps + j, b * taps + k, sign) for (a, j), (b, k), sign in structure.curves]
-    linear = plant.linear_terms(x, y)[0][usable]
-    terms, active = plant.terms, np.zeros(design.bank_count, bool)
-    active[: terms.constant] = True
-    active[terms.linear][[signal * taps + k for signal, k in structure.taps(space.signals)]] = True
-    active[terms.array(0).start : terms.array(len(curves)).start] = True
-    plant = plant.with_arrays(ArrayCodes.spanning(design, linear, curves, curve_margin(structure)))
-    if plant.conditioned:
-        plant = plant.with_codes(scale=active)
-    return Problem.of(plant, plant.equations(record.rows, record.breaks, ~record.inside), active)
+        plant = _plant(self, record, design or self.design(structure), structure)
+        design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count
+        curves = [(a * taps + j, b * taps + k, sign) for (a, j), (b, k), sign in structure.curves]
+        linear = plant.linear_terms(x, y)[0][usable]
+        in_use = [signal * taps + k for signal, k in structure.taps(space.signals)]
+        active = plant.terms.mask(True, in_use, 0, len(curves))
+        plant = plant.with_arrays(
+            ArrayCodes.spanning(design, linear, curves, curve_margin(structure))
+        )
+        if plant.conditioned:
+            plant = plant.with_codes(scale=active)
+        return Problem.of(plant, record, active)
 
 
-def _searched(record: Record, form: OutputForm, reach: int) -> Flags:
+def _searched(record: Recording, form: OutputForm, reach: int) -> Flags:
     """The rows that every structure is judged on: those with `reach` rows before them.
 
     A step test may be over by then. It is taken to start from rest, and is judged from its step.
@@ -165,19 +163,21 @@ def _searched(record: Record, form: OutputForm, reach: int) -> Flags:
     return usable
 
 
-def _require_richness(name: str, values: np.ndarray) -> None:
+def _require_excitation(name: str, values: np.ndarray) -> None:
     centred = (values - values.mean()) / np.ptp(values)
-    likeness = scipy.signal.correlate(centred, centred)[len(values) - 1 :][: len(values) // 4]
-    apart = int(np.argmax(np.append(likeness, 0) < likeness[0] / 2))
+    autocorrelation = scipy.signal.correlate(centred, centred)[len(values) - 1 :][
+        : len(values) // 4
+    ]
+    apart = int(np.argmax(np.append(autocorrelation, 0) < autocorrelation[0] / 2))
     three = np.column_stack([centred[n * apart :][: len(values) - 2 * apart] for n in range(3)])
-    if conditioning_of(three, centred=True)[0] > _ONE_TONE and np.ptp(three, axis=0).all():
+    if condition_number(three, centred=True)[0] > _ONE_TONE and np.ptp(three, axis=0).all():
         raise undetermined(
             f"the input {name!r} is no richer than one sine or a ramp, and shows the plant at one "
             "frequency. Drive it with steps, noise or a sweep"
         )
 
 
-def _space(form: OutputForm, record: Record, design: Design[Arx | Fir] | None) -> Space:
+def _space(form: OutputForm, record: Recording, design: Design[Arx | Fir] | None) -> Space:
     longest = record.longest_run
     given = {"input_lags": form.input_lags, "output_lags": form.output_lags}
     fixed: dict[str, object] = {name: lags for name, lags in given.items() if lags is not None}
@@ -193,8 +193,8 @@ def _space(form: OutputForm, record: Record, design: Design[Arx | Fir] | None) -
         else form.dead_time,
         filters=1 << LOW_PASS_SHIFT_WIDTH,
         arrays=MAX_ARRAYS * form.nonlinear,
-        units=[form.units] if form.units else (4, 6, 8) if form.array == "gaussian" else (2, 4, 6),
-        array=form.array or "bernstein",
+        units=[form.size] if form.size else (4, 6, 8) if form.basis == "gaussian" else (2, 4, 6),
+        array=form.basis or "bernstein",
         fixed=fixed,
     )
     if design is None:
@@ -215,17 +215,17 @@ def _space(form: OutputForm, record: Record, design: Design[Arx | Fir] | None) -
 
 
 def _plant(
-    form: OutputForm, record: Record, design: Design[Arx | Fir], structure: Structure
+    form: OutputForm, record: Recording, design: Design[Arx | Fir], structure: Structure
 ) -> InputOutputModel:
     def column(name: str) -> Column:
         # A delay line alone has no constant term, so the scaling takes out the means.
-        if isinstance(design.basis, Arx):
+        if design.basis.constant:
             return Column(name, record.scale(name, design.formats.data))
         mean = float(record.matrix([name]).mean())
         return Column(name, record.scale(name, design.formats.data, mean, target=True))
 
     inputs, outputs = [*map(column, form.inputs)], [*map(column, form.outputs)]
-    if isinstance(design.basis, Arx):
+    if design.basis.feeds_back:
         inputs += [Column(f"{output.name}[t-1]", output.scale) for output in outputs]
     columns = tuple(inputs), tuple(outputs), tuple(form.inputs)
     plant = InputOutputModel(design, Preset(), *columns, record.dt, record.time, structure.filter)

@@ -1,9 +1,9 @@
 """Setting up the identification of a state-space model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from bellwork_hdl.bases.conditioning import gain_format
 from bellwork_hdl.bases.dense import MAX_TERMS
 from bellwork_hdl.bases.state_space import MAX_INPUTS, MAX_STATES, StateSpace
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError, Option, require_between
+from bellwork_hdl.errors import InputError, Option, require_between, require_distinct
 from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
@@ -25,7 +25,7 @@ from ..designs import rounded_up
 from ..selection import Selector
 from .descent import Descent
 from .problem import Problem
-from .record import Record
+from .recording import Recording
 
 _BARE_DESIGN, _FILTERED_DESIGN = "state-space-4x2", "state-space-4x2-filtered"
 _WORST_CONDITION_UNMIXED = 100
@@ -33,10 +33,10 @@ _WORST_CONDITION_UNMIXED = 100
 _FAR_FROM_ZERO = 20
 """A column whose mean is this many times its spread would lose its changes without a constant."""
 _WORTHWHILE, _WORTH_MORE_UNITS = 0.9, 0.97
-"""A choice must cut the misfit to this share."""
+"""A choice must cut the residual to this share."""
 _ROUNDING = 2e-4
-"""A misfit that 16 bits cause anyway."""
-_LEVEL = 1 / 8
+"""A residual that 16 bits cause anyway."""
+_TARGET_RMS = 1 / 8
 _FOLDS = 8
 _ARRAY_SIZES = (2, 4, 6, 8, 12)
 
@@ -50,8 +50,8 @@ class StateForm:
     derivatives: Sequence[str] = ()
     signs: Sequence[str] = ()
     arrays: Sequence[str] = ()
-    array: Literal["bernstein", "gaussian"] | None = None
-    units: int | None = None
+    basis: Literal["bernstein", "gaussian"] | None = None
+    size: int | None = None
     constant: bool | None = None
     known: Mapping[tuple[str, str], float] = field(default_factory=dict)
 
@@ -63,15 +63,14 @@ class StateForm:
                 t"give {Option('derivatives')} for each of the {len(self.states)} states"
             )
         for names in (self.signals, self.signs, self.arrays):
-            if twice := [name for name in names if names.count(name) > 1]:
-                raise InputError(f"column {twice[0]!r} is given twice")
+            require_distinct(names)
         for name in (*self.signs, *self.arrays, *(signal for _, signal in self.known)):
             if name not in self.signals:
                 raise InputError(f"{name!r} is not among the signals {listing(self.signals)}")
         for (state, signal), value in self.known.items():
             if state not in self.states or not np.isfinite(value):
                 raise InputError(f"a known entry needs a state and a number: {state!r}, {value}")
-            if signal in self.arrays and self.array == "gaussian":
+            if signal in self.arrays and self.basis == "gaussian":
                 raise InputError(f"a Gaussian array of {signal!r} would change its known slope")
 
     @property
@@ -92,15 +91,14 @@ class StateForm:
             f"room for {len(self.signs)} signs": len(self.signs) > basis.signs,
             f"room for {len(self.arrays)} arrays": len(self.arrays) > basis.arrays,
             "arrays of that kind and size": self.arrays
-            and (self.array or basis.array, self.units or basis.units)
-            != (basis.array, basis.units),
+            and (self.basis or basis.array, self.size or basis.units) != (basis.array, basis.units),
             "freezing": self.known and not basis.freezing,
             "conditioning, to switch terms off": basis.conditioning == "none" and extras,
         }
         return next((f"has no {what}" for what, lacking in lacks.items() if lacking), None)
 
     def design(self) -> Design[StateSpace]:
-        """One with every stage that the form could need: differences, filter and decorrelation."""
+        """A design with differencing, filtering and decorrelation."""
         states = rounded_up(len(self.states), 2)
         basis = StateSpace(
             states=states,
@@ -110,46 +108,52 @@ class StateForm:
             constant=True,
             signs=len(self.signs),
             arrays=len(self.arrays),
-            array=self.array or "bernstein",
-            units=self.units or 4,
+            array=self.basis or "bernstein",
+            units=self.size or 4,
             conditioning="decorrelate",
             freezing=bool(self.known),
         )
         return Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 2)
 
+    def pose(
+        self, record: Recording, design: Design[StateSpace] | None, tick: Callable[[int], object]
+    ) -> Problem:
+        """Choose whatever the form leaves open, by least squares."""
+        form = self
+        if record.dt is None:
+            raise InputError(t"a state-space model needs {Option('time')} or {Option('dt')}")
+        terms = len(form.signals) + len(form.signs) + len(form.arrays) * (form.size or 4) + 1
+        record.require_rows(4 * terms, reach=not form.derivatives)
+        record.require_varying(form.signals)
+        roomy = design or form.design()
 
-def pose_states(form: StateForm, record: Record, design: Design[StateSpace] | None) -> Problem:
-    """Choose whatever `form` leaves open, by least squares."""
-    if record.dt is None:
-        raise InputError(t"a state-space model needs {Option('time')} or {Option('dt')}")
-    terms = len(form.signals) + len(form.signs) + len(form.arrays) * (form.units or 4) + 1
-    record.require_rows(4 * terms, reach=not form.derivatives)
-    record.require_varying(form.signals)
-    roomy = design or form.design()
+        if form.constant is None:
+            form = replace(
+                form, constant=roomy.basis.constant and _needs_constant(form, record, roomy)
+            )
+        record.require_independent(form.signals, centred=bool(form.constant))
+        if form.arrays and not (form.size or design):
+            room = min(len(record) // 10, MAX_TERMS - terms + 4 * len(form.arrays)) / len(
+                form.arrays
+            )
+            sized = {n: replace(form, size=n) for n in _ARRAY_SIZES if n <= max(room, 2)}
+            selector = Selector[int].by(
+                lambda n: _score(_held_out_residual(_best(sized[n], record, sized[n].design())))
+            )
+            form = sized[selector.simplest(sized, -math.log(_WORTH_MORE_UNITS))]
 
-    if form.constant is None:
-        form = replace(form, constant=roomy.basis.constant and _needs_constant(form, record, roomy))
-    record.require_independent(form.signals, centred=bool(form.constant))
-    if form.arrays and not (form.units or design):
-        room = min(len(record) // 10, MAX_TERMS - terms + 4 * len(form.arrays)) / len(form.arrays)
-        sized = {n: replace(form, units=n) for n in _ARRAY_SIZES if n <= max(room, 2)}
-        selector = Selector[int].by(
-            lambda n: _score(_held_out_misfit(_best(sized[n], record, sized[n].design())))
-        )
-        form = sized[selector.simplest(sized, -math.log(_WORTH_MORE_UNITS))]
-
-    if design is None and not form.objection(small := _shipped(_FILTERED_DESIGN)):
-        problem = _best(form, record, small)
-        if form.derivatives and not problem.plant.filter and not record.ranges:
-            problem = _best(form, record, _shipped(_BARE_DESIGN))
-        if Descent(problem).condition < _WORST_CONDITION_UNMIXED:
-            return problem
-    return _with_known(_best(form, record, design or form.design()))
+        if design is None and not form.objection(small := Design.load(_FILTERED_DESIGN)):
+            problem = _best(form, record, small)
+            if form.derivatives and not problem.plant.filter and not record.ranges:
+                problem = _best(form, record, Design.load(_BARE_DESIGN))
+            if Descent(problem).condition_number < _WORST_CONDITION_UNMIXED:
+                return problem
+        return _with_known(_best(form, record, design or form.design()))
 
 
 def uncertainty(problem: Problem) -> float:
     """The standard error of [A B] as a share of its size, with every signal at unit RMS."""
-    terms, target = problem.sides
+    terms, target = problem.filtered
     scales = terms.std(axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)[:, None]
     fits = np.array([problem.least_squares(rows) for rows, _ in _folds(problem)]) * scales
     fits = fits[:, :, problem.plant.terms.linear]
@@ -157,7 +161,7 @@ def uncertainty(problem: Problem) -> float:
     return float(np.sqrt(jackknife) / max(np.linalg.norm(fits.mean(axis=0)), 1e-30))
 
 
-def _needs_constant(form: StateForm, record: Record, design: Design[StateSpace]) -> bool:
+def _needs_constant(form: StateForm, record: Recording, design: Design[StateSpace]) -> bool:
     values = record.matrix(form.signals)
     lacks_zero = any(not a <= 0 <= b for n, (a, b) in record.ranges.items() if n in form.signals)
     far = abs(values.mean(axis=0)) > _FAR_FROM_ZERO * np.ptp(values, axis=0) / 2
@@ -165,12 +169,17 @@ def _needs_constant(form: StateForm, record: Record, design: Design[StateSpace])
         return True
     without = _best(replace(form, constant=False), record, design)
     active = np.concatenate([[True], without.active[1:]])
-    misfit = replace(without, active=active).misfit
-    return bool(np.any(misfit + _ROUNDING < _WORTHWHILE * (without.misfit + _ROUNDING)))
+    residual = replace(without, active=active).relative_residual
+    return bool(
+        np.any(residual + _ROUNDING < _WORTHWHILE * (without.relative_residual + _ROUNDING))
+    )
 
 
-def _best(form: StateForm, record: Record, design: Design[StateSpace]) -> Problem:
-    """With the lightest filter that does nearly as well as any, and even steps if they do."""
+def _best(form: StateForm, record: Recording, design: Design[StateSpace]) -> Problem:
+    """With the shortest filter whose residual is within a tenth of the best.
+
+    Even time steps are preferred by the same margin.
+    """
     options = [_problem(form, record, design, uneven=False)]
     if record.time and record.dt and not form.derivatives:
         steps = np.diff(record.rows[record.time])[~record.breaks[1:]]
@@ -180,7 +189,7 @@ def _best(form: StateForm, record: Record, design: Design[StateSpace]) -> Proble
     shifts = range(min(1 << LOW_PASS_SHIFT_WIDTH, max(1, (len(record) // 30).bit_length())))
     shifts = shifts if design.basis.filtering else range(1)
     selector = Selector[tuple[Problem, int]].by(
-        lambda option: _score(option[0].filtered_by(option[1]).misfit.mean())
+        lambda option: _score(option[0].filtered_by(option[1]).relative_residual.mean())
     )
     bests = [selector.best((problem, shift) for shift in shifts) for problem in options]
     problem, _ = selector.simplest(bests, -math.log(_WORTHWHILE))
@@ -188,12 +197,8 @@ def _best(form: StateForm, record: Record, design: Design[StateSpace]) -> Proble
     return problem.filtered_by(shift)
 
 
-def _score(misfit: float) -> float:
-    return math.log(misfit + _ROUNDING)
-
-
-def _shipped(name: str) -> Design[Any]:
-    return Design.load(name)
+def _score(residual: float) -> float:
+    return math.log(residual + _ROUNDING)
 
 
 def _folds(problem: Problem) -> list[tuple[Reals, Flags]]:
@@ -201,14 +206,14 @@ def _folds(problem: Problem) -> list[tuple[Reals, Flags]]:
 
     What remains of it still settles a model that has no noise and no other excitation.
     """
-    count = len(problem.sides[0])
+    count = len(problem.filtered.terms)
     blocks = np.arange(count) * _FOLDS // count
     return [(np.where(blocks == block, 1e-4, 1), blocks == block) for block in range(_FOLDS)]
 
 
-def _held_out_misfit(problem: Problem) -> float:
+def _held_out_residual(problem: Problem) -> float:
     """The median over the blocks, as the one that holds an end of a curve is extrapolated."""
-    terms, target = problem.sides
+    terms, target = problem.filtered
     errors = [
         np.linalg.norm(target[held] - terms[held] @ problem.least_squares(rest).T, axis=0)
         for rest, held in _folds(problem)
@@ -218,7 +223,7 @@ def _held_out_misfit(problem: Problem) -> float:
 
 
 def _problem(
-    form: StateForm, record: Record, design: Design[StateSpace], *, uneven: bool
+    form: StateForm, record: Recording, design: Design[StateSpace], *, uneven: bool
 ) -> Problem:
     data, signals = design.formats.data, form.signals
     inputs = [
@@ -259,26 +264,22 @@ def _problem(
     if design.basis.differencing and rate_scales:
         plant = plant.with_codes(differenced=len(rate_scales), rate_scale=rate_scales)
 
-    terms, active = plant.terms, np.zeros(design.bank_count, bool)
-    active[: terms.constant] = bool(form.constant)
-    active[terms.linear][: len(signals)] = True
-    active[terms.linear.stop :][: len(signs)] = True
-    active[terms.array(0).start : terms.array(len(curves)).start] = True
-    return Problem.of(plant, plant.equations(record.rows, record.breaks, ~record.inside), active)
+    active = plant.terms.mask(bool(form.constant), range(len(signals)), len(signs), len(curves))
+    return Problem.of(plant, record, active)
 
 
-def _levelled(column: Column, record: Record, design: Design[StateSpace]) -> Column:
+def _levelled(column: Column, record: Recording, design: Design[StateSpace]) -> Column:
     """Where the core cannot bring its signals to one size, their scales do."""
     if column.name in record.ranges:
         return column
     scale, size = column.scale, rms(record.rows[column.name])
-    fill = min(0.5, _LEVEL * scale.high / size)
+    fill = min(0.5, _TARGET_RMS * scale.high / size)
     return Column(column.name, Scale.centred((scale.low, scale.high), design.formats.data, fill))
 
 
 def _targets(
     form: StateForm,
-    record: Record,
+    record: Recording,
     design: Design[StateSpace],
     inputs: list[Column],
     *,
@@ -310,7 +311,7 @@ def _with_known(problem: Problem) -> Problem:
         return problem
     states, signals, values = map(np.array, zip(*plant.known, strict=True))
     entries = states, plant.terms.linear.start + signals
-    per_weight = plant.units(plant.outputs)[states] / plant.units(plant.inputs)[signals]
+    per_weight = plant.data_units(plant.outputs)[states] / plant.data_units(plant.inputs)[signals]
     known = problem.known.copy()
     known[entries] = values / per_weight
     for _ in range(8):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,12 +13,20 @@ from bellwork_hdl.fixed import Flags, Reals
 from ...models.equations import Equations
 from ...models.plant import Plant
 from ..least_squares import LeastSquares
+from .recording import Recording
 
 _USUAL_PEAK, _HIGHEST_PEAK = 0.5, 0.95
-"""Of a feature. The rest of full scale is for records to come."""
+"""A feature's peak, as a share of full scale. The rest is headroom for later data."""
 
 _WEIGHT_SHARE = 0.4
-"""Of its limit. On the way there a weight can overshoot to twice its end."""
+"""The largest final weight as a share of the limit, since one can overshoot to twice its end."""
+
+
+class Sides(NamedTuple):
+    """Of a regression, as [row, term] and [row, output]."""
+
+    terms: Reals
+    target: Reals
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +43,9 @@ class Problem:
     known: Reals
 
     @classmethod
-    def of(cls, plant: Plant, equations: Equations, active: Flags) -> Self:
+    def of(cls, plant: Plant, record: Recording, active: Flags) -> Self:
         """With nothing known. A constant term lets the others be centred."""
+        equations = plant.equations(record.rows, record.breaks, ~record.inside)
         if plant.terms.constant and active[0]:
             means = equations.terms[equations.usable].mean(axis=0)
             offsets = plant.design.formats.data.encode([0, *means[1:]])
@@ -47,10 +56,10 @@ class Problem:
         return replace(self, plant=self.plant.with_filter(shift))
 
     @cached_property
-    def sides(self) -> tuple[Reals, Reals]:
+    def filtered(self) -> Sides:
         """The terms and the targets of the usable rows, as they leave the filter."""
         terms, target = self.equations.filtered(self.plant.offsets, self.plant.filter)
-        return terms[self.equations.usable], target[self.equations.usable]
+        return Sides(terms[self.equations.usable], target[self.equations.usable])
 
     @cached_property
     def groups(self) -> list[tuple[Flags, Flags]]:
@@ -61,7 +70,7 @@ class Problem:
 
     def least_squares(self, row_weights: Reals | float = 1.0) -> Reals:
         """The weights [output, term], with the usable rows weighted so."""
-        terms, target = self.sides
+        terms, target = self.filtered
         weights = np.nan_to_num(self.known)
         rest = target - terms @ weights.T
         for outputs, free in self.groups:
@@ -91,9 +100,9 @@ class Problem:
         return replace(self, equations=equations), gains, repeating
 
     @cached_property
-    def misfit(self) -> Reals:
+    def relative_residual(self) -> Reals:
         """For each output, the RMS error of least squares as a share of the target's RMS."""
-        terms, target = self.sides
+        terms, target = self.filtered
         errors = target - terms @ self.least_squares().T
         return np.linalg.norm(errors, axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)
 
@@ -104,7 +113,7 @@ class Problem:
         its own. Features are large enough for `weights` to fit. `energy` is their mean φ·φ
         over the least that the core normalises by.
         """
-        plant, design, (terms, _) = self.plant, self.plant.design, self.sides
+        plant, design, (terms, _) = self.plant, self.plant.design, self.filtered
         plant = with_frozen(plant, frozen)
         if not plant.conditioned:
             return plant

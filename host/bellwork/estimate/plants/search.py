@@ -33,7 +33,7 @@ def curve_margin(structure: Structure) -> float:
 
 def likely_dead_times(x: Reals, y: Reals, inputs: int, longest: int, usable: Flags) -> list[int]:
     """For each input, the lag from which a few of its values best explain the outputs."""
-    rows = _liveliest(np.flatnonzero(usable), y, 4 * _MOST_FITTED)
+    rows = _most_varying(np.flatnonzero(usable), y, 4 * _MOST_FITTED)
     width = 3
     past = np.array([(s, k) for s in range(inputs, x.shape[1]) for k in range(4)], int)
     known = np.c_[np.ones(len(rows)), tapped(x, past.reshape(-1, 2), rows)]
@@ -63,10 +63,10 @@ class StructureSearch:
     def __init__(self, space: Space, data: Format, x: Reals, y: Reals, usable: Flags) -> None:
         self._space, self._data, self._x, self._y = space, data, x, y
         folds = np.array_split(np.flatnonzero(usable), _FOLDS)
-        self._fitted = [_liveliest(fold, y, _MOST_FITTED) for fold in folds]
+        self._fitted = [_most_varying(fold, y, _MOST_FITTED) for fold in folds]
         unbroken = [max(np.split(f, np.flatnonzero(np.diff(f) > 1) + 1), key=len) for f in folds]
         length = min(_MOST_RUN, *map(len, unbroken))
-        self._run = np.array([_liveliest(rows, y, length) for rows in unbroken])
+        self._run = np.array([_most_varying(rows, y, length) for rows in unbroken])
         self._beam = int(np.clip(_BEAM_ROWS // length, 1, _WIDEST_BEAM))
         # If one fold holds nearly all that happens, as in a step test, none can be held out.
         activity = np.array([y[fold].var(axis=0) for fold in folds])
@@ -159,7 +159,7 @@ class StructureSearch:
         return weights
 
 
-def _liveliest(rows: Codes, y: Reals, length: int) -> Codes:
+def _most_varying(rows: Codes, y: Reals, length: int) -> Codes:
     """The `length` neighbours among `rows` in which the outputs vary most."""
     starts = np.linspace(0, max(len(rows) - length, 0), 2 * len(rows) // length + 1).astype(int)
     return max((rows[n : n + length] for n in starts), key=lambda some: y[some].var(axis=0).sum())

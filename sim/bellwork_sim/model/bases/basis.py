@@ -77,7 +77,7 @@ class BasisModel[B: Basis]:
         self.basis = design.basis
         self.lags = lags
 
-    def condition(self, batch: Batch) -> Batch:
+    def preprocess(self, batch: Batch) -> Batch:
         return batch
 
     def features(self, batch: Batch) -> Features:

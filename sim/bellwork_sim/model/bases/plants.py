@@ -52,7 +52,7 @@ class FirModel(BasisModel[Fir], of=Fir):
         self._lines = DelayLines(basis.inputs, max(basis.taps, lags + 1), basis.dead_time)
         self._products = History(basis.taps - 1, lags + 1)
 
-    def condition(self, batch: Batch) -> Batch:
+    def preprocess(self, batch: Batch) -> Batch:
         if not self.basis.scaling:
             return batch
         products = (batch.x - batch.settings["offset"]) * batch.settings["scale"]
@@ -79,7 +79,7 @@ class RegressionModel[B: Regression](BasisModel[B]):
     def linear_terms(self, batch: Batch) -> Batch:
         raise NotImplementedError
 
-    def condition(self, batch: Batch) -> Batch:
+    def preprocess(self, batch: Batch) -> Batch:
         basis, data, settings = self.basis, self.design.formats.data, batch.settings
         batch = self.linear_terms(batch)
         level = int(data.encode(LEVEL))
@@ -142,7 +142,7 @@ class ArxModel(RegressionModel[Arx], of=Arx):
         return replace(batch, x=terms.reshape(count, -1))
 
 
-class StateSpaceModel(RegressionModel[StateSpace], of=StateSpace):
+class StateSpaceBasisModel(RegressionModel[StateSpace], of=StateSpace):
     def __init__(self, design: Design[StateSpace], lags: int) -> None:
         super().__init__(design, lags)
         self._before = History(1, self.basis.input_count)

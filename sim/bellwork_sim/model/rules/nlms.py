@@ -25,9 +25,9 @@ class NlmsModel:
         self._forget()
 
     def _forget(self) -> None:
-        self._gains = History(self._plan.reach)
+        self._gains = History(self._plan.max_lag)
         self._skips = np.zeros(self._design.outputs, bool)
-        self._errors = np.zeros((self._plan.reach, self._design.outputs), np.int64)
+        self._errors = np.zeros((self._plan.max_lag, self._design.outputs), np.int64)
         self._pending: deque[tuple[Codes, Codes]] = deque()
 
     def flush(self) -> None:
@@ -36,7 +36,7 @@ class NlmsModel:
         self._forget()
 
     def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
-        formats, lags, count = self._formats, self._plan.reach, len(batch.x)
+        formats, lags, count = self._formats, self._plan.max_lag, len(batch.x)
         gain, mantissa, exponent = self._gain(batch, features.energy)
         mask = features.mask
         overlaps = features.overlaps[:, :, None] if mask is None else mask.overlaps

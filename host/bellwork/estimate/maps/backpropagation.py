@@ -1,4 +1,4 @@
-"""The recipe for backpropagation, by which both layers of a network learn on the device."""
+"""How a network is trained by backpropagation, in which both its layers learn."""
 
 import math
 from dataclasses import replace
@@ -12,24 +12,24 @@ from bellwork_hdl.rules.backpropagation.rate import RATE
 
 from ...models import StaticMap
 from ..annealing import Annealing
-from ..training import Course
+from ..training import TrainingRun
 from .choice import choose_size_and_smooth
 from .form import MapForm
 from .penalty import curvature_rows, even_points, require_penalty
-from .recipe import GENTLE_STEP, Recipe, Task, shuffled_stages
+from .training_plan import GENTLE_STEP, Task, TrainingPlan, shuffled_stages
 
 _SAMPLES = 150_000
 """To learn, for each input."""
 
 _FEWEST_PASSES = 2
-_RUNGS = 24
+_STEP_COUNT = 24
 _LAST_STEP, _LEAST_STEP = 0.01, 3e-4
 
 _HEAD_START = 30
-"""A stiff penalty begins at most this many times weaker than it ends, and lets the data in."""
+"""The first step is at most this many times the largest at which the penalty is not clipped."""
 
 
-def backpropagation_recipe(task: Task) -> Recipe:
+def plan_backpropagation(task: Task) -> TrainingPlan:
     model, smooth = _choose(task)
     samples, _ = model.samples(task.rows, learn=True)
     [shift] = model.codes("step_shift").tolist()
@@ -41,21 +41,21 @@ def backpropagation_recipe(task: Task) -> Recipe:
     ceiling = _largest_smoothing(model)
     wanted = math.ceil(min(penalty / ceiling, len(samples) / inputs))
     points = samples["x"] if task.at_data else even_points(model, max(wanted, 64 * inputs))
-    record = np.concatenate([samples, curvature_rows(model, points[: len(points) * bool(smooth)])])
-    balance = penalty / len(points)
+    record = np.concatenate([samples, curvature_rows(model, points if smooth else points[:0])])
+    step_ratio = penalty / len(points)
 
     # The units find their places at a large step, in the first half. Then the noise dies down.
-    faithful = max(ceiling / max(balance, ceiling), _LEAST_STEP)
-    first = min(GENTLE_STEP if task.stops_early else 1.0, _HEAD_START * faithful)
-    annealing = Annealing.between(first, min(_LAST_STEP, faithful), _RUNGS)
-    annealing = annealing.lasting(np.append(_RUNGS, np.ones(_RUNGS - 1)))
+    unclipped_step = max(ceiling / max(step_ratio, ceiling), _LEAST_STEP)
+    first = min(GENTLE_STEP if task.stops_early else 1.0, _HEAD_START * unclipped_step)
+    annealing = Annealing.between(first, min(_LAST_STEP, unclipped_step), _STEP_COUNT)
+    annealing = annealing.with_durations(np.append(_STEP_COUNT, np.ones(_STEP_COUNT - 1)))
     step = model.design.formats.step
     steps = step.encode(annealing.steps)
-    smoothing = RATE.encode(step.decode(steps) * balance) if smooth else None
+    smoothing = RATE.encode(step.decode(steps) * step_ratio) if smooth else None
     passes = task.passes or max(_FEWEST_PASSES, round(_SAMPLES * inputs / len(record)))
     stages = list(shuffled_stages(record, annealing, passes, steps, smoothing))
-    course = Course(model, stages, np.ones(len(model.outputs), bool))
-    return Recipe(model, [course], smooth, [smooth] * len(model.outputs), passes)
+    run = TrainingRun(model, stages, np.ones(len(model.outputs), bool))
+    return TrainingPlan(model, [run], smooth, [smooth] * len(model.outputs), passes)
 
 
 def _largest_smoothing(model: StaticMap) -> float:

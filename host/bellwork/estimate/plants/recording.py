@@ -20,7 +20,7 @@ MAX_CONDITION = 3000
 
 
 @dataclass(frozen=True)
-class Record:
+class Recording:
     """`rows` holds every column in use.
 
     time: the name of the column of time stamps, if there is one.
@@ -129,7 +129,7 @@ class Record:
 
     def require_independent(self, names: Sequence[str], *, centred: bool) -> None:
         """Goes by the condition number of the columns, each scaled to unit RMS."""
-        condition, weakest = conditioning_of(self.matrix(names), centred=centred)
+        condition, weakest = condition_number(self.matrix(names), centred=centred)
         if condition > MAX_CONDITION:
             guilty = [name for name, part in zip(names, weakest, strict=True) if abs(part) > 0.1]
             raise undetermined(
@@ -139,7 +139,7 @@ class Record:
             )
 
 
-def conditioning_of(columns: Reals, *, centred: bool) -> tuple[float, Reals]:
+def condition_number(columns: Reals, *, centred: bool) -> tuple[float, Reals]:
     """The condition number with each column at unit RMS, and the weakest combination."""
     columns = columns - centred * columns.mean(axis=0)
     norms = np.hypot.reduce(abs(columns))

@@ -11,7 +11,7 @@ from bellwork_hdl.fixed import Codes, Reals
 
 from ...models import Rows, StaticMap
 from ..annealing import Annealing
-from ..training import Course, Stage
+from ..training import Stage, TrainingRun
 from .form import MapForm
 
 GENTLE_STEP = 0.2
@@ -38,16 +38,16 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The first course learns every output. Any others learn one again, with a λ of its own.
+class TrainingPlan:
+    """The first run learns every output. Any others learn one again, with a λ of its own.
 
     model: the blank map that the weights are for.
-    exact: the minimum that the courses descend towards, solved in float. It gives [row, output] in
+    exact: the minimum that the runs descend towards, solved in float. It gives [row, output] in
         the user's units, for comparison alone.
     """
 
     model: StaticMap
-    courses: Sequence[Course[StaticMap]]
+    runs: Sequence[TrainingRun[StaticMap]]
     smooth: float
     smooth_by_output: Sequence[float]
     passes: int
@@ -64,11 +64,11 @@ def shuffled_stages(
     shuffled = record[np.random.default_rng(0).permutation(len(record))]
     parts = np.array_split(shuffled, math.ceil(len(record) / _LONGEST_RECORD))
     done = 0
-    for rung, turns in enumerate(annealing.turns(passes * len(parts))):
-        settings = {} if smoothing is None else {"smoothing_step": (int(smoothing[rung]),)}
+    for stage, repeats in enumerate(annealing.allocate(passes * len(parts))):
+        settings = {} if smoothing is None else {"smoothing_step": (int(smoothing[stage]),)}
         if len(parts) == 1:
-            yield Stage(parts[0], np.full(turns, steps[rung]), settings)
+            yield Stage(parts[0], np.full(repeats, steps[stage]), settings)
         else:
-            for turn in range(done, done + turns):
-                yield Stage(parts[turn % len(parts)], steps[rung : rung + 1], settings)
-        done += turns
+            for repeat in range(done, done + repeats):
+                yield Stage(parts[repeat % len(parts)], steps[stage : stage + 1], settings)
+        done += repeats
