@@ -219,16 +219,28 @@ def _record_of_a_stage(names):
         speed[row] = last + 0.01 * (force[row - 1] - 3 * last - np.sign(last)) / 2
     record = {"states": {"speed": speed}, "inputs": {"force": force}, "dt": 0.01}
     names.update(bellwork=bellwork, record=record, speeds=np.linspace(-1, 1, 8))
-    yield
-    assert abs(names["mass"] - 2) < 0.1
+    with _mass_of_two(names):
+        yield
 
 
 @contextmanager
 def _module_with_an_adc(names):
     adc = SimpleNamespace(strobe=Signal(), x=Signal(signed(16)), y=Signal(signed(16)))
     names.update(m=Module(), adc=adc, replace=replace, Design=bellwork.Design, Core=Core)
+    with _module_that_elaborates(names):
+        yield
+
+
+@contextmanager
+def _module_that_elaborates(names):
     yield
     Fragment.get(names["m"], None)
+
+
+@contextmanager
+def _mass_of_two(names):
+    yield
+    assert abs(names["mass"] - 2) < 0.1
 
 
 @contextmanager
@@ -251,10 +263,13 @@ def _saved_session(names):
 
 SETTINGS = {
     'read_chunks("-"': _rows_on_standard_input,
-    "identify(**record": _record_of_a_stage,
-    "adc.strobe": _module_with_an_adc,
+    "mass = 1 / model.B": _mass_of_two,
+    "m = Module()": _module_that_elaborates,
     "bellwork.build(": _no_place_and_route,
     "slope = bellwork.predict(": _slope_of_a_sine,
     '.save("flow.json")': _saved_session,
+    # The manual of 0.1.0 left out the inputs of these two.
+    "identify(**record": _record_of_a_stage,
+    "adc.strobe": _module_with_an_adc,
 }
 """By a piece of the block's text."""

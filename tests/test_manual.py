@@ -15,6 +15,10 @@ PAGES = {
 PROGRAMS = {name: steps for name, text in PAGES.items() if (steps := steps_of(text))}
 
 
+def test_the_manual_has_at_most_12_pages():
+    assert len(PAGES) <= 12, list(PAGES)
+
+
 @pytest.mark.parametrize(
     "page",
     [

@@ -5,7 +5,7 @@ the inputs, and leaves in the outputs what they were just before the edge, which
 counts. A domain whose clock is `ClockSignal() & enable` costs nothing in the clocks it sits out.
 
 Only what a board contains is supported: rising edges, synchronous resets, ports of up to 64 bits
-and arithmetic of up to 128, without division. docs/driver.md compares this with CXXRTL.
+and arithmetic of up to 128, without division. docs/architecture.md says why it is not CXXRTL.
 """
 
 from collections import defaultdict
