@@ -58,6 +58,7 @@ def target_for(board):
     return Target(platform, chip_of(platform), BAUD)
 
 
+@pytest.mark.slow
 def test_a_bitstream_is_built_and_handed_to_the_loader(tiny, tmp_path, capsys, monkeypatch):
     command = ["build", str(tiny), "--board", "icebreaker", "-o", str(tmp_path / "out"), "--json"]
     assert main(command) == 0
@@ -124,6 +125,7 @@ def test_untimed_multipliers_limit_the_clock(tiny, tmp_path, board, mhz):
         bellwork.build(tiny, board, tmp_path, clock_mhz=mhz)
 
 
+@pytest.mark.slow
 def test_a_design_too_large_is_refused_with_a_size_that_fits(tmp_path):
     design = Design.from_dict({"basis": {"kind": "gaussian", "size": 4096, "derivatives": False}})
     with pytest.raises(InputError, match=r"RAM blocks, and 30 can .* fits with size = \d+\.$"):
@@ -151,6 +153,7 @@ def test_a_model_is_the_power_on_state(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("board", BOARDS)
+@pytest.mark.slow
 def test_every_board_has_its_pll_and_its_pins(tiny, board):
     target = target_for(board)
     design = target.adapt(Design.load(tiny))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sweeps import sweep
 
 from bellwork_hdl.bases.bernstein import Bernstein
 from bellwork_hdl.bases.gaussian import Gaussian
@@ -31,7 +32,7 @@ DESIGNS = {
 }
 
 
-@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize("name", sweep(DESIGNS, ["gaussian-1d", "narrow, 3 outputs", "channels"]))
 def test_core_matches_its_model(simulator, name):
     design = DESIGNS[name]()
     settings = DEGREES if isinstance(design.basis, Bernstein) else [{}]

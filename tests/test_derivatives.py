@@ -29,6 +29,7 @@ SURFACE = Gaussian(inputs=2, size=8, window=6, sigma=0.75)
     ],
     ids=["gaussian", "bernstein"],
 )
+@pytest.mark.slow
 def test_surfaces_with_derivatives_are_bit_exact(simulator, design, settings):
     check_core(simulator, Core(design), workout(design, length=20, settings=settings))
 

@@ -9,7 +9,7 @@ import pytest
 from bellwork_hdl import formats
 from bellwork_hdl.bases import BASES
 from bellwork_hdl.datapath import close_loops
-from bellwork_hdl.design import Design
+from bellwork_hdl.design import Design, shipped_designs
 from bellwork_hdl.pipeline import Delay
 from bellwork_hdl.rules import RULES
 from bellwork_sim.model import CoreModel
@@ -82,3 +82,11 @@ def test_the_id_follows_the_formats_and_the_revisions(monkeypatch):
         monkeypatch.setattr(owner, name, value)
         ids.append(replace(design).id)
     assert len(set(ids)) == len(ids)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", shipped_designs())
+def test_writing_out_the_look_ahead_changes_nothing(name):
+    design = Design.load(name)
+    assert design.resolved().id == design.id
+    assert design.resolved().schedule.clocks_per_sample == design.schedule.clocks_per_sample

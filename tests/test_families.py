@@ -102,6 +102,7 @@ def check(family, parts, make_case):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_multipliers_are_exact(family):
     shapes = [
         (18, 18, True, True),

@@ -83,6 +83,7 @@ def test_the_penalty_does_the_smoothing():
 
 
 @pytest.mark.parametrize("name", curves.SMOOTH_MAPS)
+@pytest.mark.slow
 def test_derivatives_of_a_clean_curve(name):
     first, second = curves.derivative_errors(name)
     assert first <= 0.01 and second <= 0.05
@@ -112,6 +113,7 @@ def test_lambda_is_bishops(basis, size, smooth_at):
 @pytest.mark.parametrize(
     ("basis", "size"), [("gaussian", None), ("gaussian", 16), ("bernstein", 8)]
 )
+@pytest.mark.slow
 def test_an_enormous_penalty_leaves_a_straight_line(basis, size):
     x, y = noisy(sine, 60, 0.1)
     fit = bellwork.fit(x, y, basis=basis, size=size, smooth=1e9)
@@ -125,11 +127,13 @@ def test_a_gap_is_bridged():
     assert error_of(bellwork.fit(x, y), lambda x: (x - 0.5) ** 2) < 0.01
 
 
+@pytest.mark.slow
 def test_a_fine_map_gets_a_larger_design():
     fit = bellwork.fit(*noisy(lambda x: sine(35 * x), 2000, 0.05), passes=50)
     assert fit.model.size > 64 and fit.rmse < 0.055
 
 
+@pytest.mark.slow
 def test_many_rows_average_the_noise_out():
     assert error_of(bellwork.fit(*noisy(sine, 100_000, 0.5), passes=4), sine) < 0.012
 

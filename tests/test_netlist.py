@@ -21,6 +21,7 @@ from bellwork_sim.testing.script import Script, stimuli
         ("ecp5", "standard", 4, ["MULT18X18D", "DP16KD", "TRELLIS_DPR16X4"]),
     ],
 )
+@pytest.mark.slow
 def test_netlist_matches_the_model(family, pipelining, fold, cells):
     rng = np.random.default_rng(0)
     design = replace(Design.load("gaussian-1d"), fold=fold, pipelining=pipelining)

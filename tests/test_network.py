@@ -48,6 +48,7 @@ def test_the_shipped_network_matches_its_model(simulator):
     ],
     ids=["three lanes", "narrow and unfolded", "deep and serial", "inference"],
 )
+@pytest.mark.slow
 def test_other_networks_match_their_models(design):
     check("icarus", design, 5)
 

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """SymbiYosys proofs, for all inputs and all time, of a core's stream rules and of saturation."""
 
 from dataclasses import replace
@@ -183,6 +184,7 @@ def prove_stream_rules(design):
     [TINY, replace(SHORT, snapshots=True, fold=2)],
     ids=["learning", "folded with a backlog"],
 )
+@pytest.mark.slow
 def test_the_core_keeps_the_stream_rules(design):
     prove_stream_rules(design)
 

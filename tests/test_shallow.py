@@ -15,6 +15,7 @@ from bellwork_sim.testing.script import workout
     ("name", "fold", "lookahead"),
     [("bernstein-1d", 8, 0), ("bernstein-1d", 16, None), ("state-space-4x2", 24, 0)],
 )
+@pytest.mark.slow
 def test_matches_the_model(name, fold, lookahead):
     design = replace(Design.load(name), pipelining="shallow", fold=fold, lookahead=lookahead)
     assert "_ring" in rtlil.convert(Core(design))

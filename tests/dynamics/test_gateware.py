@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sweeps import sweep
 
 from bellwork_hdl.bases.arx import Arx
 from bellwork_hdl.bases.fir import Fir
@@ -64,7 +65,7 @@ def random_settings(design, rng):
     return settings
 
 
-@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize("name", sweep(DESIGNS, ["fir folded", "state-space folded"]))
 def test_matches_its_model(simulator, name):
     design, rng = DESIGNS[name], np.random.default_rng(1)
     settings = [random_settings(design, rng) for _ in range(3)]

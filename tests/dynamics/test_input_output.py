@@ -113,6 +113,7 @@ def test_a_slow_plant_keeps_its_precision():
     assert 1 - result.model.poles.real.max() == pytest.approx(1e-3, rel=0.005)
 
 
+@pytest.mark.slow
 def test_two_inputs_and_two_outputs():
     y = np.c_[Y + lfilter([0, 1], A, U[:, 1]), lfilter([0, 0.2], [1, -0.8], U[:, 1])]
     model = bellwork.identify(inputs=U, outputs=y, input_lags=2, output_lags=2).model

@@ -124,6 +124,7 @@ def test_a_core_fed_with_adc_codes_converges_by_itself():
     assert RECORD.error(np.hstack([learned.A, learned.B]))[0] < 0.003
 
 
+@pytest.mark.slow
 def test_friction_and_known_entries():
     def friction(speed):
         return 2 * speed + 1.5 * speed**3 + 0.4 * np.sign(speed)
@@ -247,6 +248,7 @@ def test_the_commands_identify_predict_track_and_export(tmp_path, monkeypatch, c
     assert main(["export", "m", "-o", "core"]) == 0
 
 
+@pytest.mark.slow
 def test_the_friction_example_finds_the_published_values(data_dir, capsys):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/friction.py"))
     example["main"](str(data_dir / "systems/emps/DATA_EMPS.mat"))

@@ -58,6 +58,7 @@ async def reads_out_temperatures(dut):
     await FallingEdge(dut.led_n)
 
 
+@pytest.mark.slow
 def test_the_lineariser_turns_adc_codes_into_the_models_degrees(tmp_path):
     folder = shutil.copytree(EXAMPLES, tmp_path / "examples") / "lineariser"
     command = f"BELLWORK={sys.executable} -m bellwork"

@@ -93,6 +93,7 @@ def test_two_cores_share_a_systemverilog_design_and_start_without_a_reset(pair):
     assert int(code) / 100 == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.slow
 def test_yosys_synthesises_it_for_xilinx(pair):
     folder, _, one = pair
     script = "read_verilog one.v; synth_xilinx -family xc7 -flatten -top one; check -assert"
@@ -125,7 +126,8 @@ def test_the_manual_lists_every_register_and_keeps_names_as_text(pair):
         assert f"| {offset:#06x} | `{register.name}` |" in page
     [row] = [line for line in page.splitlines() if line.startswith("| `s_axis_tdata[15:0]`")]
     assert json.loads(row.split("|")[4].strip(" `")) == AWKWARD
-    assert Design.from_dict(tomllib.loads(page.split("```toml")[1].strip("`\n"))) == design
+    shown = Design.from_dict(tomllib.loads(page.split("```toml")[1].strip("`\n")))
+    assert (shown, shown.id) == (design.resolved(), design.id)
 
 
 @pytest.mark.parametrize(

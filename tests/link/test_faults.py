@@ -42,6 +42,7 @@ def interrupt():
     raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 def test_one_byte_in_a_thousand_corrupted_each_way(design, connect, make_samples, clean_run, state):
     samples = make_samples(design, 100_000)
     board, line = connect(fault_rate=1e-3)
@@ -87,6 +88,7 @@ def test_samples_made_of_delimiters(design, connect, make_samples, clean_run, st
 
 
 @pytest.mark.parametrize("mismatch", [0.98, 1.02])
+@pytest.mark.slow
 def test_baud_mismatch(design, connect, make_samples, clean_run, state, mismatch):
     samples = make_samples(design, 1500)
     board, _ = connect(host_baud=BAUD * mismatch)
@@ -94,6 +96,7 @@ def test_baud_mismatch(design, connect, make_samples, clean_run, state, mismatch
     assert board.connection.recoveries == 0
 
 
+@pytest.mark.slow
 def test_payload_fills_a_line_with_a_long_round_trip(design, connect, make_samples):
     samples = make_samples(design, 16_000)
     board, line = connect(host_baud=BAUD, round_trip=0.016)

@@ -26,7 +26,7 @@ class PlantRecord:
         return np.hstack([self.states, self.inputs])
 
     @property
-    def preprocess(self) -> float:
+    def condition(self) -> float:
         """Of [x u], with each signal at unit RMS."""
         return float(np.linalg.cond(self.signals / np.linalg.norm(self.signals, axis=0)))
 
