@@ -45,8 +45,9 @@ lock: | $(UV)
 	$(UV) pip compile pyproject.toml --quiet --upgrade --all-extras --group dev --universal \
 		--no-annotate --custom-compile-command "make lock" -o $(LOCK)
 
+# From another folder, since pyenv would hold python3 to .python-version, which it may lack.
 .tools/bin/uv:
-	python3 -m venv .tools
+	cd / && python3 -m venv "$(CURDIR)/.tools"
 	.tools/bin/pip install --quiet --constraint $(LOCK) uv
 
 .venv/installed: .python-version $(LOCK) pyproject.toml | $(UV)

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 import cocotb
+import pytest
 from amaranth import Module
 from amaranth.lib import wiring
 from cocotb.clock import Clock

@@ -15,7 +15,7 @@ from ..registers import Register
 
 
 class Context(Protocol):
-    """All that a basis knows of the design around it. The rule and the folding are left out."""
+    """All that a basis knows of the design around it. Its `Pipeline` sees to the folding."""
 
     @property
     def formats(self) -> Formats: ...
