@@ -12,6 +12,7 @@ from bellwork_hdl.boards import BOARDS
 from bellwork_hdl.design import shipped_designs
 
 FOR_EVERY_BOARD = ("gaussian-1d", "bernstein-1d", "state-space-4x2")
+FOR_THE_SMALLEST = ("fir-16-rls", "gaussian-1d-rls")
 LARGE_BOARDS = ("ulx3s-85f", "ecpix5-85f")
 HEADINGS = ("Design", "Board", "MHz", "Clocks a sample", "Million samples a second")
 HEADINGS += ("LUTs", "Flip-flops", "Multipliers", "RAM blocks")
@@ -27,7 +28,8 @@ def cases(names: Sequence[str]) -> list[tuple[str, str]]:
         (design, board)
         for design in designs
         for board in boards
-        if design in FOR_EVERY_BOARD or board in LARGE_BOARDS
+        if design in FOR_EVERY_BOARD
+        or board in (["icebreaker"] if design in FOR_THE_SMALLEST else LARGE_BOARDS)
     ]
 
 

@@ -141,12 +141,15 @@ def free_runs(name: str, unit: str, train: tuple, tests: dict, *, nonlinear: boo
     yield f"{name}, CPU time with any compile", f"{seconds:.0f} s", "", ""
 
 
-def silverbox(folder: Path) -> Iterator[Row]:
+def silverbox_parts(folder: Path) -> list[Reals]:
+    """The input and the output, in mV, of the training part and of the two tests."""
     file = folder / "silverbox/SNLS80mV.csv"
     volts = np.loadtxt(file, delimiter=",", skiprows=1, usecols=(0, 1))
-    train, test, arrow = (
-        1e3 * volts[a:b].T for a, b in ((40650, 105712), (105712, 127400), (100, 40575))
-    )
+    return [1e3 * volts[a:b].T for a, b in ((40650, 105712), (105712, 127400), (100, 40575))]
+
+
+def silverbox(folder: Path) -> Iterator[Row]:
+    train, test, arrow = silverbox_parts(folder)
     published = ("ARX 6.95", "ARX 14.2"), ("NARX 0.640, best 0.301", "NARX 2.25, best 0.26")
     for nonlinear, (on_test, on_arrow) in enumerate(published):
         tests = {", multisine": (*test, on_test), ", arrow": (*arrow, on_arrow)}

@@ -17,18 +17,21 @@ from bellwork_sim.testing.script import stimuli
 
 TERMS = {"constant": True, "signs": 1, "arrays": 1, "filtering": True, "conditioning": "scale"}
 PINNED = [
-    ({"kind": "gaussian"}, 0xE857B474, "1966e22b9aff"),
-    ({"kind": "bernstein", "degree": 3}, 0x898CAD82, "0e6ca577ba03"),
-    ({"kind": "uneven", "units": 3}, 0xAD5253EA, "1d88328c8530"),
-    ({"kind": "sigmoid", "units": 3}, 0x1C174290, "7c7ea80fab96"),
-    ({"kind": "network", "units": 3}, 0x7160311F, "347c51256a7d"),
-    ({"kind": "fir", "taps": 3, "scaling": True}, 0xE4C30738, "8a366eaefb9e"),
-    ({"kind": "arx", "taps": 1} | TERMS, 0x33EA3563, "e02eeacf25d6"),
+    ("nlms", {"kind": "gaussian"}, 0xE857B474, "1966e22b9aff"),
+    ("nlms", {"kind": "bernstein", "degree": 3}, 0x898CAD82, "0e6ca577ba03"),
+    ("nlms", {"kind": "uneven", "units": 3}, 0xAD5253EA, "1d88328c8530"),
+    ("nlms", {"kind": "sigmoid", "units": 3}, 0x1C174290, "7c7ea80fab96"),
+    ("backpropagation", {"kind": "network", "units": 3}, 0x7160311F, "347c51256a7d"),
+    ("nlms", {"kind": "fir", "taps": 3, "scaling": True}, 0xE4C30738, "8a366eaefb9e"),
+    ("nlms", {"kind": "arx", "taps": 1} | TERMS, 0x33EA3563, "e02eeacf25d6"),
     (
+        "nlms",
         {"kind": "state-space", "states": 1, "differencing": True} | TERMS,
         0xC5912227,
         "a170c42c7c10",
     ),
+    ("rls", {"kind": "fir", "taps": 3}, 0x0A5793BF, "b512033738fb"),
+    ("rls", {"kind": "gaussian", "size": 8}, 0xB0FED1D4, "af23fa9f04ce"),
 ]
 
 
@@ -46,18 +49,19 @@ def rescheduled():
     close_loops.cache_clear()
 
 
-@pytest.mark.parametrize(("basis", "id_", "digest"), PINNED, ids=[b["kind"] for b, *_ in PINNED])
-def test_changed_arithmetic_changes_the_id(basis, id_, digest):
-    design = Design.from_dict({"basis": basis})
+@pytest.mark.parametrize(
+    ("rule", "basis", "id_", "digest"), PINNED, ids=[f"{r}-{b['kind']}" for r, b, *_ in PINNED]
+)
+def test_changed_arithmetic_changes_the_id(rule, basis, id_, digest):
+    design = Design.from_dict({"basis": basis, "rule": rule})
     if design.id == id_:
         assert bits(design) == digest, "raise the `revision` of the basis or rule that changed"
     assert (design.id, bits(design)) == (id_, digest), "pin the new id, with its bits"
 
 
 def test_every_rule_is_pinned():
-    pinned = {Design.from_dict({"basis": basis}).rule for basis, *_ in PINNED}
-    assert pinned == set(RULES.values())
-    assert {basis["kind"] for basis, *_ in PINNED} <= BASES.keys()
+    assert {rule for rule, *_ in PINNED} == RULES.keys()
+    assert {basis["kind"] for _, basis, *_ in PINNED} <= BASES.keys()
 
 
 def test_the_id_follows_the_scheduler(monkeypatch, rescheduled):

@@ -92,7 +92,7 @@ class Datapath(wiring.Component):
         pipe.finish()
         self.latency = real.time
         self.length = pipe.length
-        self.multiplier_count = len(pipe.multipliers)
+        self.multiplier_count = pipe.multiplier_count
 
     def _clamped_sample(self, pipe: Pipeline, design: Specification, rule: Rule) -> Sample:
         def arriving(value: Value, fraction: int, name: str) -> Timed:

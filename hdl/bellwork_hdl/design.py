@@ -20,7 +20,7 @@ from .errors import InputError
 from .fields import FLAG
 from .fixed import Codes
 from .registers import WORD, Access, Preset, Register, RegisterMap, Settings
-from .rules import RULES
+from .rules import RULES, rule_named
 from .rules.rule import Rule, setting_registers
 from .specification import Specification
 
@@ -57,8 +57,8 @@ class Design[B: Basis = Basis](Specification[B]):
             object.__setattr__(self, "rule", suited[0])
         if not self.rule.suits(self.basis):
             raise InputError(
-                f"the rule {self.rule.name} cannot learn a {self.basis.kind()} basis; "
-                f"{' or '.join(rule.name for rule in suited)} can"
+                f"the rule {self.rule.name} cannot learn this {self.basis.kind()} basis, as it is "
+                f"for {self.rule.scope}; {' or '.join(rule.name for rule in suited)} can"
             )
         self.rule.check(self)
 
@@ -66,6 +66,10 @@ class Design[B: Basis = Basis](Specification[B]):
     def registers(self) -> RegisterMap:
         snapshots = _SNAPSHOT_REGISTERS if self.snapshots else ()
         return RegisterMap([*_FIRST_REGISTERS, *setting_registers(self, self.rule), *snapshots])
+
+    @cached_property
+    def weight_addresses(self) -> Codes:
+        return self.rule.weight_addresses(self)
 
     def codes(self, preset: Preset, name: str) -> Codes:
         """What a register holds in a core that starts from `preset`."""
@@ -83,6 +87,26 @@ class Design[B: Basis = Basis](Specification[B]):
     def schedule(self) -> Schedule:
         """Its rate, latency and multipliers. The first use builds the datapath to find them."""
         return close_loops(self, self.rule)
+
+    def with_rule(self, rule: Rule | None) -> Self:
+        """With that rule, if one is given, and the word lengths and the folding that suit it."""
+        if rule in (None, self.rule):
+            return self
+        other = replace(self, rule=rule)
+        return replace(other, **other.rule.usual_settings(other))
+
+    def without_learner(self, preset: Preset) -> tuple[Self, Preset]:
+        """A core that only predicts, and what it starts from. It needs the weights alone."""
+        plain = replace(self, rule=None, learns=False, snapshots=False)  # type: ignore[arg-type]
+        if plain.rule == self.rule:
+            return plain, preset
+        weights = self.rule.weights(self, self.weights_in(preset))
+        largest = float(abs(weights).max()) + self.formats.tap.lsb
+        headroom = max(int(largest).bit_length(), Specification.weight_headroom)
+        plain = replace(plain, weight_headroom=headroom, fold=1, lookahead=None)
+        names = {register.name for register in plain.registers}
+        settings = {name: codes for name, codes in preset.settings.items() if name in names}
+        return plain, Preset(settings, plain.rule.words(plain, weights))
 
     def resolved(self) -> Self:
         """The same core, with the look-ahead that the scheduler chose written out."""
@@ -115,7 +139,7 @@ class Design[B: Basis = Basis](Specification[B]):
             known = ", ".join(types)
             raise InputError(f"a design has no setting {min(unknown)!r}; it has {known}")
         basis = _basis(table.pop("basis", None))
-        rule: dict[str, Any] = {"rule": _rule(table.pop("rule"))} if "rule" in table else {}
+        rule: dict[str, Any] = {"rule": rule_named(table.pop("rule", None))}
         settings = {name: _converted(name, value, types[name]) for name, value in table.items()}
         return Design(basis, **settings | rule)
 
@@ -141,12 +165,6 @@ def _basis(table: Any) -> Basis:
     if not isinstance(kind, str) or kind not in BASES:
         raise InputError(f"a design needs a [basis] whose kind is one of {', '.join(BASES)}")
     return _converted("basis", table, BASES[kind])
-
-
-def _rule(name: Any) -> Rule:
-    if not isinstance(name, str) or name not in RULES:
-        raise InputError(f"the rule {name!r} is not one of {', '.join(RULES)}")
-    return RULES[name]
 
 
 def _converted(name: str, value: Any, kind: Any) -> Any:

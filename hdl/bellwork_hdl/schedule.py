@@ -18,15 +18,7 @@ def schedule(design: Design) -> Schedule:
 def foldings(design: Design) -> Iterator[Design]:
     """`design`, and then ever more folded forms of it, roughly from the fastest to the smallest."""
     yield design
-    operations = design.outputs * design.bank_count
-    folds = sorted({math.ceil(operations / lanes) for lanes in range(1, operations + 1)})
-    folds += [2 * operations, 4 * operations, 8 * operations]
-    # Without look-ahead a sample takes about three passes over its weights, and the loop's latency.
-    options: list[tuple[int, int, int | None]]
-    options = [(3 * fold + 6, fold, 0) for fold in folds if fold >= design.fold]
-    if design.lookahead != 0:
-        options += [(fold, fold, None) for fold in folds if fold > design.fold]
-    for _, fold, lookahead in sorted(options, key=lambda option: option[0]):
+    for fold, lookahead in design.rule.foldings(design):
         if fold <= MAX_FOLD:
             yield replace(design, fold=fold, lookahead=lookahead)
 

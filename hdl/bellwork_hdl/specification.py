@@ -1,7 +1,7 @@
 """A basis, word lengths and a folding, and the formats and weight layout that follow from them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Literal
 
@@ -132,8 +132,8 @@ class Specification[B: Basis = Basis]:
         return ceil_log2(self.bank_depth)
 
     @cached_property
-    def weight_addresses(self) -> Codes:
-        """The bus address of each weight, indexed by set and then as the basis orders them.
+    def bank_addresses(self) -> Codes:
+        """The bus address of each weight in the banks, by set and then in the basis's order.
 
         The sets of the first channel come first, then those of the second, and so on.
         """
@@ -141,6 +141,21 @@ class Specification[B: Basis = Basis]:
         slot = np.add.outer(np.arange(self.weight_sets) * self.bank_count, bank)
         first = WEIGHT_BASE + (slot << self.row_width) + (row << self.channel_width)
         return np.concatenate([first + channel for channel in range(self.channels)])
+
+    @property
+    def weight_addresses(self) -> Codes:
+        """The bus address of each word that is learned. A `Design` asks its rule."""
+        return self.bank_addresses
+
+    @property
+    def term_count(self) -> int:
+        """Weights of one output."""
+        return self.bank_addresses[0].size
+
+    def predicting(self) -> Specification[B]:
+        """The same without a learner."""
+        settings = {field.name: getattr(self, field.name) for field in fields(Specification)}
+        return replace(Specification(**settings), learns=False)
 
     def weights_in(self, preset: Preset) -> Codes:
         """The weights of a core that starts from `preset`."""

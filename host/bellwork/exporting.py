@@ -16,6 +16,7 @@ from bellwork_hdl.registers import Preset
 from bellwork_hdl.schedule import fold_to
 
 from .models import Column, DesignSource, Model, load_design
+from .models.adaptation import adaptation
 from .output import check_writable, write_output
 
 _UNTIMED_MULTIPLIERS = ("ice40", "gowin")
@@ -66,6 +67,7 @@ def drop_in(
     predict_only: bool = False,
     snapshots: bool = True,
     step: float | None = None,
+    forget: float | None = None,
     ports: Mapping[str, str] | None = None,
 ) -> AxiCore | PlainCore:
     """The Amaranth component that `export` writes. A model is its power-on state.
@@ -75,7 +77,7 @@ def drop_in(
     plain: valid/ready ports and no bus, in place of AXI.
     predict_only: leaves the learner out.
     snapshots: whether an AXI core that learns can copy its weights while samples flow.
-    step: the normalised step after a reset, in place of the model's.
+    step, forget: the step of nlms, or the forgetting factor of rls, in place of the model's.
     ports: by column, the codes that its ports are to carry, as `u12[:PER_CODE[:AT_ZERO]]`.
     """
     if family is not None and family not in FAMILIES:
@@ -84,15 +86,16 @@ def drop_in(
     learns = core.learns and not predict_only
     if plain and not learns and model is None:
         raise InputError("with no learner and no bus the weights would stay zero; export a model")
-    core = replace(core, learns=learns, snapshots=snapshots and learns and not plain)
+    preset = (model.preset if model else Preset()).with_settings(adaptation(core, step, forget))
+    if learns:
+        core = replace(core, snapshots=snapshots and not plain)
+    else:
+        core, preset = core.without_learner(preset)
     if family in _UNTIMED_MULTIPLIERS and core.pipelining == "standard":
         core = replace(core, pipelining="shallow")
     if multipliers is not None:
         core = fold_to(core, multipliers)
 
-    preset = model.preset if model else Preset()
-    if step is not None:
-        preset = preset.with_settings({"step": (core.formats.step_code(step),)})
     pinout = _pinout(core, model, ports or {})
     return (PlainCore if plain else AxiCore)(core, FAMILIES.get(family or ""), preset, pinout)
 

@@ -33,6 +33,7 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
         *,
         basis: str | None = None,
         size: int | None = None,
+        rule: str | None = None,
         smooth: float | Literal["auto"] = "auto",
         passes: int | None = None,
         step: float | None = None,
@@ -42,6 +43,7 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
     ) -> None:
         self.basis = basis
         self.size = size
+        self.rule = rule
         self.smooth = smooth
         self.passes = passes
         self.step = step
@@ -70,7 +72,8 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
         return values.reshape(len(values), *self._target_shape)
 
     def _map(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in ("basis", "size", "ranges", "design", "device")}
+        keys = "basis", "size", "rule", "ranges", "design", "device"
+        return {key: getattr(self, key) for key in keys}
 
     def _inputs(self, X: ArrayLike, *, reset: bool) -> Any:
         fewest = 2 if reset and self.ranges is None else 1

@@ -134,3 +134,11 @@ def test_the_exported_file_speaks_axi(simulator, curve, tmp_path, capsys):
     facts = json.loads(capsys.readouterr().out)
     text = Path(facts["verilog"]).read_text()
     simulate(simulator, text, "export.test_axi", (facts, model.preset), top=facts["top"])
+
+
+def test_so_does_a_core_of_least_squares(tmp_path, capsys):
+    (file := tmp_path / "rls.toml").write_text('rule = "rls"\n[basis]\nkind = "fir"\ntaps = 3')
+    assert main(["export", str(file), "-o", str(tmp_path), "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    text = Path(facts["verilog"]).read_text()
+    simulate("icarus", text, "export.test_axi", (facts, None), top=facts["top"])

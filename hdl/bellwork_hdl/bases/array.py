@@ -17,6 +17,11 @@ MAX_INPUTS = 3
 MAX_BANKS = 512
 
 
+def position_of(x: Timed) -> Timed:
+    """An input in [-1, 1), as a position in [0, 1)."""
+    return x.rewired(Cat(x.value[:-1], ~x.value[-1]), len(x.value))
+
+
 class Array(Static, frozen=True, kw_only=True):
     """A subclass describes one axis. All axes are alike."""
 
@@ -82,9 +87,9 @@ class Array(Static, frozen=True, kw_only=True):
         require_between("the weights that a sample touches", math.prod(self.banks), 2, MAX_BANKS)
 
     def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
-        positions = [x.rewired(Cat(x.value[:-1], ~x.value[-1]), len(x.value)) for x in sample.x]
+        positions = [position_of(x) for x in sample.x]
         axes = [
-            self.axis(pipe, design, sample, position, self._order(pipe, sample, axis), lags)
+            self.axis(pipe, design, sample, position, self.order(pipe, sample, axis), lags)
             for axis, position in enumerate(positions)
         ]
 
@@ -106,7 +111,7 @@ class Array(Static, frozen=True, kw_only=True):
             energy=product(energies)[0] if energies else None,
         )
 
-    def _order(self, pipe: Pipeline, sample: Sample, axis: int) -> Timed:
+    def order(self, pipe: Pipeline, sample: Sample, axis: int) -> Timed:
         if not self.derivatives:
             return Timed.steady(Const(0, ORDER.shape))
         asked = sample.fields["order"][axis]

@@ -1,8 +1,10 @@
 """What a learning rule asks of a basis."""
 
+import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import msgspec
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from ..fields import Field
 from ..fixed import Codes
 from ..formats import Formats
-from ..pipeline import Pipeline, Timed
+from ..pipeline import Pipeline, Timed, each
 from ..registers import Register
 
 
@@ -76,6 +78,13 @@ class Features:
     masks: Sequence[UpdateMask] = ()
 
 
+class Band(NamedTuple):
+    """The features of consecutive weights, from the `first` on. All others are zero."""
+
+    features: Sequence[Timed]
+    first: Timed | None = None
+
+
 class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The parameters of a basis, and its gateware. A subclass gives its `kind` as a tag."""
 
@@ -101,6 +110,11 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return 1
 
     @property
+    def band_width(self) -> int | None:
+        """How many consecutive weights hold all that a sample touches, if they lie together."""
+        return math.prod(self.banks) if self.bank_depth == 1 else None
+
+    @property
     def hidden_sets(self) -> int:
         """Sets of weights, each as large as an output's, on which the features depend."""
         return 0
@@ -114,6 +128,11 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     def stages(self) -> list[str]:
         """What a sample passes on its way to the rule, for a table of designs."""
         return []
+
+    @property
+    def has_masks(self) -> bool:
+        """Whether single weights can be frozen."""
+        return False
 
     @property
     def has_state(self) -> bool:
@@ -150,3 +169,12 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         raise NotImplementedError
+
+    def band(self, pipe: Pipeline, design: Context, sample: Sample) -> Band:
+        """The features multiplied out, in the order of their weights. It needs a `band_width`."""
+        features, *factors = self.features(pipe, design, sample, 0).factors
+        for factor in factors:
+            left, right = zip(*itertools.product(features, factor), strict=True)
+            products = each(pipe, pipe.multiply, left, right)
+            features = [product.narrowed(design.formats.feature) for product in products]
+        return Band(features)

@@ -100,6 +100,8 @@ class Bernstein(Array, frozen=True, kw_only=True, tag="bernstein", tag_field="ki
         features = each(
             pipe, lambda b: rounded(pipe, b, feature.fraction).narrowed(feature), polynomials
         )
+        if not design.learns:
+            return Features([features], (), (), None)
         result = with_inner_products(pipe, features, lags, overlap)
         assert result.energy is not None
         energy = pipe.logic(

@@ -2,11 +2,12 @@
 
 import math
 import operator
+from collections.abc import Callable
 from functools import cache
 from typing import Self
 
 import numpy as np
-from amaranth.hdl import Cat, Mux, Value, unsigned
+from amaranth.hdl import Cat, Const, Mux, Value, unsigned
 from amaranth.utils import ceil_log2
 from numpy.polynomial import hermite_e
 
@@ -24,8 +25,8 @@ from ..pipeline import (
 )
 from ..registers import Preset
 from ..tables import Interpolation
-from .array import Array
-from .basis import Context, Features, Sample
+from .array import Array, position_of
+from .basis import Band, Context, Features, Sample
 
 KERNEL_WIDTH = 10
 KIND_WIDTH = 3
@@ -69,6 +70,10 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
     def step_width(self, design: Context) -> int:
         """The other bits."""
         return design.data_width - self.cell_width
+
+    @property
+    def band_width(self) -> int | None:
+        return self.window if self.inputs == 1 else None
 
     @property
     def axis_banks(self) -> int:
@@ -174,11 +179,8 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
         order: Timed,
         lags: int,
     ) -> Features:
-        step_width, steps_width = self.step_width(design), ceil_log2(self.window)
-        cell = position.rewired(position.value[step_width:])
-        within = position.rewired(position.value[:step_width])
-        if self.derivatives:
-            within = pipe.logic(_in_table, within, order, cost=Delay.LUT, name="within")
+        steps_width = ceil_log2(self.window)
+        cell, feature = self._window(pipe, design, position, order)
 
         def locate(lead: Timed) -> Timed:
             """The row of a bank's centre in the window, above the input's whole steps past it."""
@@ -189,10 +191,6 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             row, steps = np.divmod(np.arange(self.axis_weights), self.window)
             return lookup(pipe, (row << steps_width) + steps, place, 0, "place")
 
-        def feature(steps: Timed) -> Timed:
-            distance = pipe.logic(Cat, within, steps, cost=0, name="distance")
-            return interpolate(pipe, self.bell(design), distance, "feature")
-
         places = each(pipe, locate, [Timed.steady(lead) for lead in range(self.window)][::-1])
         return Features(
             factors=[each(pipe, feature, [p.rewired(p.value[:steps_width]) for p in places])],
@@ -200,6 +198,27 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             overlaps=self._overlaps(pipe, design, position, order, lags),
             energy=None,
         )
+
+    def band(self, pipe: Pipeline, design: Context, sample: Sample) -> Band:
+        order = self.order(pipe, sample, 0)
+        cell, feature = self._window(pipe, design, position_of(sample.x[0]), order)
+        steps = [Timed.steady(Const(n, range(self.window))) for n in reversed(range(self.window))]
+        return Band(each(pipe, feature, steps), cell)
+
+    def _window(
+        self, pipe: Pipeline, design: Context, position: Timed, order: Timed
+    ) -> tuple[Timed, Callable[[Timed], Timed]]:
+        """The first weight touched, and the feature of the centre some steps before the last."""
+        step_width = self.step_width(design)
+        within = position.rewired(position.value[:step_width])
+        if self.derivatives:
+            within = pipe.logic(_in_table, within, order, cost=Delay.LUT, name="within")
+
+        def feature(steps: Timed) -> Timed:
+            distance = pipe.logic(Cat, within, steps, cost=0, name="distance")
+            return interpolate(pipe, self.bell(design), distance, "feature")
+
+        return position.rewired(position.value[step_width:]), feature
 
     def _overlaps(
         self, pipe: Pipeline, design: Context, position: Timed, order: Timed, lags: int

@@ -84,6 +84,10 @@ class Regression(Dense, frozen=True, kw_only=True):
         return self.filtering
 
     @property
+    def has_masks(self) -> bool:
+        return self.freezing
+
+    @property
     def term_count(self) -> int:
         return self.constant + self.linear_count + self.signs + self.arrays * self.units
 

@@ -1,6 +1,17 @@
 """Datapaths written as equations: registers, alignment and folding follow by themselves."""
 
-from .arithmetic import any_of, gated, interpolate, lookup, rounded, saturate, subtract, total
+from .arithmetic import (
+    any_of,
+    by_leading_one,
+    gated,
+    interpolate,
+    lookup,
+    rounded,
+    saturate,
+    shifted,
+    subtract,
+    total,
+)
 from .folding import Tiling, accumulate, dots, each, fold, unfold
 from .history import Recall, earlier, pending
 from .pipeline import Pipeline, pick, select
@@ -14,6 +25,7 @@ __all__ = [
     "Timed",
     "accumulate",
     "any_of",
+    "by_leading_one",
     "dots",
     "each",
     "earlier",
@@ -26,6 +38,7 @@ __all__ = [
     "rounded",
     "saturate",
     "select",
+    "shifted",
     "subtract",
     "total",
     "unfold",

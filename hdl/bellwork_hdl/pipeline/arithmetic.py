@@ -1,15 +1,15 @@
 # amaranth: UnusedElaboratable=no
-"""Sums, saturation and tables, on timed values."""
+"""Sums, saturation, shifts and tables, on timed values."""
 
 import heapq
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from amaranth.hdl import Cat, Mux, Shape, Value
+from amaranth.hdl import Cat, Const, Mux, Shape, Value
 
 from ..fixed import Codes, Format
 from ..tables import Interpolation
-from .pipeline import Pipeline
+from .pipeline import Pipeline, pick
 from .timed import Delay, Timed
 
 _WIDEST_IN_LOGIC = 5
@@ -120,3 +120,29 @@ def interpolate(pipe: Pipeline, curve: Interpolation, position: Timed, name: str
 
 def _shape_of(table: Codes) -> Shape:
     return Shape.cast(range(min(int(table.min()), 0), max(int(table.max()), 1) + 1))
+
+
+def by_leading_one(pipe: Pipeline, x: Timed, by_length: Sequence[int]) -> Timed:
+    """`by_length[n]`, where the code of `x` is n bits long."""
+
+    def search(code: Value, results: Sequence[int]) -> Value:
+        if not len(code):
+            return Const(results[0])
+        half = len(code) // 2
+        low, high = search(code[:half], results), search(code[half + 1 :], results[half + 1 :])
+        return Mux(code[half:].any(), high, low)
+
+    return pipe.logic(
+        lambda code: search(code, by_length), x, cost=4 * Delay.LUT, name="octave", fraction=0
+    )
+
+
+def shifted(pipe: Pipeline, x: Timed, by: Timed, shift: Callable[[Value, int], Value]) -> Timed:
+    """A barrel shifter, two bits of the amount at a time."""
+    for place in range(0, len(by.value), 2):
+
+        def stage(code: Value, amount: Value, place: int = place) -> Value:
+            return pick([shift(code, n << place) for n in range(4)], amount[place : place + 2])
+
+        x = pipe.logic(stage, x, by, cost=Delay.mux(4), name=x.name)
+    return x

@@ -10,12 +10,15 @@ from operator import or_
 from amaranth.hdl import Cat, Const, Module, Mux, Shape, Signal, Value
 
 from ..parts import Multiplier, Parts
+from .clocks import pulse_after
 from .ring import through_ring
 from .timed import Delay, Timed
 
 _LONGEST_WAIT_IN_REGISTERS = 2
 _LONGEST_WINDOW_BY_OR = 4
 """A longer run of clocks is cheaper to open and close than to list."""
+_LONGEST_SHIFT_REGISTER = 64
+"""A longer wait for one pulse is counted."""
 
 Choice = tuple[Value, Value]
 """A condition, and the value to pick when it holds."""
@@ -70,12 +73,14 @@ class Pipeline:
         self.fold = fold
         self.patience = fold - 1
         self.interval = interval
-        self.multipliers: list[SharedMultiplier] = []
+        self._multipliers: list[SharedMultiplier] = []
+        self._nested: list[Pipeline] = []
+        self._pipelining = pipelining
         self._enclosed = pipelining != "standard"
         self.frugal = pipelining == "shallow"
         """Whether flip-flops are scarce, so that bursts wait in memory."""
         self._operand_width = operand_width
-        self._valid = [enter]
+        self._valid = {0: enter}
         self._windows: dict[tuple[int, ...], Value] = {}
         # Values are not hashable. Each entry keeps its source alive, so that its id is not reused.
         self._registers: dict[tuple[int, int, bool], tuple[Value, Signal]] = {}
@@ -85,15 +90,37 @@ class Pipeline:
     @property
     def length(self) -> int:
         """Clocks after which a sample has left no work behind."""
-        return len(self._valid)
+        return max(self._valid) + 1
+
+    def nested(self, m: Module, enter: Value, *, interval: int) -> Pipeline:
+        """A pipeline for work that one sample enters many times. Its multipliers are its own."""
+        inner = Pipeline(
+            m,
+            enter,
+            parts=self.parts,
+            pipelining=self._pipelining,
+            operand_width=self._operand_width,
+            fold=self.fold,
+            interval=interval,
+        )
+        self._nested.append(inner)
+        return inner
+
+    @property
+    def multiplier_count(self) -> int:
+        return len(self._multipliers) + sum(inner.multiplier_count for inner in self._nested)
 
     def valid(self, time: int) -> Value:
         """High when a sample is at `time`."""
         assert time >= 0
-        while len(self._valid) <= time:
-            stage = Signal(name=f"valid_{len(self._valid)}")
-            self.m.d.sync += stage.eq(self._valid[-1])
-            self._valid.append(stage)
+        if time not in self._valid:
+            latest = max(known for known in self._valid if known < time)
+            if _LONGEST_SHIFT_REGISTER < time - latest <= self.interval:
+                self._valid[time] = pulse_after(self.m, self._valid[latest], time - latest)
+            else:
+                for stage in range(latest + 1, time + 1):
+                    self._valid[stage] = Signal(name=f"valid_{stage}")
+                    self.m.d.sync += self._valid[stage].eq(self._valid[stage - 1])
         return self._valid[time]
 
     def during(self, times: Sequence[int]) -> Value:
@@ -207,7 +234,7 @@ class Pipeline:
 
     def finish(self) -> None:
         """Connect each multiplier to its users, now that all are known."""
-        for part, turns in ((each.part, each.turns) for each in self.multipliers if each.turns):
+        for part, turns in ((each.part, each.turns) for each in self._multipliers if each.turns):
             a, b = turns[0][1:]
             if len(turns) > 1:
                 a = select([(turn, a) for turn, a, _ in turns])
@@ -221,7 +248,7 @@ class Pipeline:
         free = (
             (multiplier, time)
             for time in range(earliest, earliest + patience + 1)
-            for multiplier in self.multipliers
+            for multiplier in self._multipliers
             if multiplier.taken.isdisjoint(slots(time))
         )
         width = self._operand_width
@@ -238,9 +265,9 @@ class Pipeline:
         part = self.parts.multiplier(
             a_width, b_width, register_inputs=inputs, register_output=output
         )
-        self.m.submodules[f"multiplier_{len(self.multipliers)}"] = part
-        self.multipliers.append(SharedMultiplier(part))
-        return self.multipliers[-1]
+        self.m.submodules[f"multiplier_{len(self._multipliers)}"] = part
+        self._multipliers.append(SharedMultiplier(part))
+        return self._multipliers[-1]
 
     def _register(self, x: Timed, time: int) -> Timed:
         if isinstance(x.value, Const):

@@ -92,7 +92,7 @@ class WeightBank(wiring.Component):
             ram.write.data.eq(new),
             ram.read[0].addr.eq(self.read_address),
             ram.read[1].addr.eq(self.address),
-            self.weight.eq(ram.read[0].data[-len(self.weight) :]),
+            self.weight.eq(self._newest(m, ram.read[0].data, new, update[2], address[2])),
             self.old.eq(stored),
         ]
         # The last two updates have not reached the memory yet.
@@ -103,6 +103,23 @@ class WeightBank(wiring.Component):
             stored.eq(Mux(overwrite[1], 0, Mux(trails, new, ram.read[1].data))),
         ]
         return m
+
+    def _newest(self, m: Module, read: Value, new: Value, update: Value, address: Value) -> Value:
+        """The tap of a word that was `read`. The word at `address` will be `new` in a clock."""
+        return read[-len(self.weight) :]
+
+
+class ForwardingBank(WeightBank):
+    """The same for a short loop: at any depth, `weight` shows a result at clock 3."""
+
+    @staticmethod
+    def latency(depth: int) -> int:
+        return 2
+
+    def _newest(self, m: Module, read: Value, new: Value, update: Value, address: Value) -> Value:
+        overtaken = Signal(reset_less=True)
+        m.d.sync += overtaken.eq(update & (address == self.read_address))
+        return Mux(overtaken, new, read)[-len(self.weight) :]
 
 
 class InterleavedBank(WeightBank):

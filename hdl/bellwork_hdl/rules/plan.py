@@ -21,6 +21,7 @@ class Plan:
     interleaved: whether no pending update is of the same channel, so that memories can be slower.
     error_latency: clocks from reading the weights to the error.
     update_latency: clocks from the start of an update to the first read that sees it.
+    row_interval: clocks between the rows of a triangle that take turns on the same hardware.
     """
 
     interval: int
@@ -29,6 +30,7 @@ class Plan:
     interleaved: bool = False
     error_latency: int = 0
     update_latency: int = 0
+    row_interval: int = 0
 
     @property
     def lags(self) -> range:

@@ -1,15 +1,17 @@
 """What a core asks of a learning rule."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from amaranth.hdl import Cat, Mux, Value
 from amaranth.lib import wiring
 
 from ..bases.basis import Basis, Sample
-from ..fixed import Format
-from ..pipeline import Pipeline, Timed
+from ..fixed import Codes, Format, Reals
+from ..pipeline import Delay, Pipeline, Timed
 from ..registers import Access, Register, Settings
 from ..specification import Specification
 from .plan import Plan
@@ -31,6 +33,9 @@ class Rule(ABC):
     name: ClassVar[str]
     """As a design file gives it."""
 
+    scope: ClassVar[str]
+    """The bases that it suits, in words."""
+
     revision: ClassVar[int] = 1
     """Of its arithmetic. It is part of a design's id: raise it when any result's bits change."""
 
@@ -47,6 +52,37 @@ class Rule(ABC):
     def settings_for(self, design: Specification[Any], size: int) -> Settings:
         """Those of its registers that depend on how many of the basis's units are in use."""
         return {}
+
+    def weight_addresses(self, design: Specification[Any]) -> Codes:
+        """The bus address of each word that it learns. By default those are the weights alone."""
+        return design.bank_addresses
+
+    def weights(self, design: Specification[Any], words: Codes) -> Reals:
+        """The weights [..., output, *term] that those words stand for.
+
+        A multiplier sees a word rounded down, so learning leaves it that much higher.
+        """
+        return design.formats.weight.decode(words) - design.formats.tap.lsb / 2
+
+    def words(self, design: Specification[Any], weights: Reals) -> Codes:
+        """The inverse of `weights`."""
+        return design.formats.weight.encode(weights + design.formats.tap.lsb / 2)
+
+    def usual_settings(self, design: Specification[Any]) -> dict[str, Any]:
+        """The fields to change in a design that was made for another rule."""
+        return {}
+
+    def foldings(self, design: Specification[Any]) -> Iterator[tuple[int, int | None]]:
+        """Folds and look-aheads to try after the design's own, roughly from the fastest."""
+        operations = design.outputs * design.bank_count
+        folds = sorted({math.ceil(operations / lanes) for lanes in range(1, operations + 1)})
+        folds += [2 * operations, 4 * operations, 8 * operations]
+        # Without look-ahead a sample takes about three passes over its weights, and the latency.
+        options: list[tuple[int, int, int | None]]
+        options = [(3 * fold + 6, fold, 0) for fold in folds if fold >= design.fold]
+        if design.lookahead != 0:
+            options += [(fold, fold, None) for fold in folds if fold > design.fold]
+        return (option[1:] for option in sorted(options, key=lambda option: option[0]))
 
     @abstractmethod
     def first_plan(self, design: Specification[Any]) -> Plan:
@@ -83,3 +119,16 @@ def smoothing_step(design: Specification, number_format: Format, init: float) ->
     code = int(number_format.encode(init))
     register = Register("smoothing_step", Access.SETTING, number_format, doc, code)
     return [register] if design.learns and "order" in design.sample.layout.members else []
+
+
+def sample_step(pipe: Pipeline, sample: Sample) -> Timed:
+    """A sample that takes a derivative has a step of its own."""
+    [step] = sample.settings["step"]
+    if "smoothing_step" not in sample.settings:
+        return step
+
+    def chosen(step: Value, smoothing_step: Value, *orders: Value) -> Value:
+        return Mux(Cat(orders).any(), smoothing_step, step)
+
+    operands = step, *sample.settings["smoothing_step"], *sample.fields["order"]
+    return pipe.logic(chosen, *operands, cost=Delay.LUT, name="step")

@@ -2,16 +2,17 @@
 """All the weights of a core, dealt out to one bank for each lane."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from operator import or_
 
-from amaranth.hdl import Cat, Signal, Value
+from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
 from ..pipeline import Delay, Pipeline, Tiling, Timed, accumulate, any_of, fold, select
+from ..pipeline.clocks import delay_line
 from ..specification import Specification
 from .bank import InterleavedBank, WeightBank
 
@@ -21,10 +22,9 @@ PORT_LATENCY = 5
 
 def weight_port(design: Specification) -> wiring.Signature:
     """Reads or writes a weight every clock, while no sample is in flight."""
-    slots = design.weight_sets * design.bank_count
     return wiring.Signature(
         {
-            "address": Out(ceil_log2(slots) + design.row_width),
+            "address": Out(ceil_log2(design.weight_span)),
             "write": Out(1),
             "write_data": Out(design.formats.weight.shape),
             "read_data": In(design.formats.weight.shape),
@@ -89,42 +89,16 @@ class Weights:
         pipe, beats, time = self._pipe, self.tiling.beats, changes[0].time
         self.serve(port)
         lanes = zip(self._banks, self._addresses(rows, time - 1), changes, strict=True)
-        for bank, address, change in lanes:
-            with pipe.m.If(pipe.during(range(time - 1, time - 1 + beats))):
-                pipe.m.d.comb += [bank.update.eq(1), bank.address.eq(address)]
-            with pipe.m.If(pipe.during(range(time, time + beats))):
-                pipe.m.d.comb += bank.change.eq(change.value)
-
-        clipped = [
-            Timed(bank.clipped, time=time + 2, beats=beats, delay=Delay.SATURATE, name="clipped")
-            for bank in self._banks
-        ]
+        clipped = [add_burst(pipe, *lane, beats) for lane in lanes]
         return any_of(pipe, accumulate(pipe, any_of(pipe, clipped, "clipped"), beats), "clipped")
 
     def serve(self, port: wiring.PureInterface) -> None:
         """Connect `port` to the side of the banks that updates use, for when there are none."""
         m, row_width = self._pipe.m, self._design.row_width
-        row, write = Signal(row_width, reset_less=True), Signal()
-        write_data = [Signal.like(port.write_data, reset_less=True) for _ in range(2)]
-        m.d.sync += [
-            row.eq(port.address),
-            write.eq(port.write),
-            write_data[0].eq(port.write_data),
-            write_data[1].eq(write_data[0]),
-        ]
-        readable = []
-        for lane, bank in enumerate(self._banks):
-            chosen, beat = self._decode(port.address[row_width:], lane)
-            reading = Signal(2, reset_less=True)
-            m.d.sync += reading.eq(Cat(chosen, reading))
-            m.d.comb += [
-                bank.overwrite.eq(write & chosen),
-                bank.update.eq(bank.overwrite),
-                bank.address.eq(Cat(row, beat)),
-                bank.change.eq(write_data[1] << 1),
-            ]
-            readable.append((reading[-1], bank.old))
-        self._read_back(readable, port.read_data)
+        row = Signal(row_width, reset_less=True)
+        m.d.sync += row.eq(port.address)
+        decoded = (self._decode(port.address[row_width:], lane) for lane in range(len(self._banks)))
+        serve_banks(m, port, self._banks, ((chosen, Cat(row, beat)) for chosen, beat in decoded))
 
     def _addresses(self, rows: Sequence[Timed], time: int) -> list[Value]:
         pipe, beats = self._pipe, self.tiling.beats
@@ -148,14 +122,52 @@ class Weights:
                         m.d.sync += [chosen.eq(1), beat.eq(index)]
         return chosen, beat
 
-    def _read_back(self, choices: list[tuple[Value, Value]], read_data: Signal) -> None:
-        """Select in two registered steps, since the banks lie all over the chip."""
-        m = self._pipe.m
-        group = math.ceil(math.sqrt(len(choices)))
-        gathered = Signal.like(read_data, reset_less=True)
-        partial = []
-        for start in range(0, len(choices), group):
-            partial.append(Signal.like(read_data, name="read_part", reset_less=True))
-            m.d.sync += partial[-1].eq(select(choices[start : start + group]))
-        m.d.sync += gathered.eq(reduce(or_, partial))
-        m.d.comb += read_data.eq(gathered)
+
+def serve_banks(
+    m: Module,
+    port: wiring.PureInterface,
+    banks: Sequence[WeightBank],
+    decoded: Iterable[tuple[Value, Value]],
+) -> None:
+    """Connect `port` to `banks`. An update that is driven later takes its place.
+
+    For each bank, `decoded` follows the port's address by a clock: whether the bank holds that
+    word, and where.
+    """
+    write = Signal()
+    write_data = delay_line(m, port.write_data, 2)[-1]
+    m.d.sync += write.eq(port.write)
+    readable = []
+    for bank, (chosen, address) in zip(banks, decoded, strict=True):
+        reading = Signal(2, reset_less=True)
+        m.d.sync += reading.eq(Cat(chosen, reading))
+        m.d.comb += [
+            bank.overwrite.eq(write & chosen),
+            bank.update.eq(bank.overwrite),
+            bank.address.eq(address),
+            bank.change.eq(write_data << 1),
+        ]
+        readable.append((reading[-1], bank.old))
+    _read_back(m, readable, port.read_data)
+
+
+def add_burst(pipe: Pipeline, bank: WeightBank, address: Value, change: Timed, beats: int) -> Timed:
+    """Add `change` to `bank`, at an `address` that comes a clock sooner. Flags what clipped."""
+    time = change.time
+    with pipe.m.If(pipe.during(range(time - 1, time - 1 + beats))):
+        pipe.m.d.comb += [bank.update.eq(1), bank.address.eq(address)]
+    with pipe.m.If(pipe.during(range(time, time + beats))):
+        pipe.m.d.comb += bank.change.eq(change.value)
+    return Timed(bank.clipped, time=time + 2, beats=beats, delay=Delay.SATURATE, name="clipped")
+
+
+def _read_back(m: Module, choices: list[tuple[Value, Value]], read_data: Signal) -> None:
+    """Select in two registered steps, since the banks lie all over the chip."""
+    group = math.ceil(math.sqrt(len(choices)))
+    gathered = Signal.like(read_data, reset_less=True)
+    partial = []
+    for start in range(0, len(choices), group):
+        partial.append(Signal.like(read_data, name="read_part", reset_less=True))
+        m.d.sync += partial[-1].eq(select(choices[start : start + group]))
+    m.d.sync += gathered.eq(reduce(or_, partial))
+    m.d.comb += read_data.eq(gathered)

@@ -7,7 +7,11 @@ import bellwork
 
 
 def of_model(model: bellwork.Model) -> dict[str, Any]:
-    facts: dict[str, Any] = {"kind": model.kind, "ranges": model.ranges}
+    facts: dict[str, Any] = {
+        "kind": model.kind,
+        "rule": model.design.rule.name,
+        "ranges": model.ranges,
+    }
     match model:
         case bellwork.StaticMap():
             origin = {"solved_on_host": model.solved_on_host} if model.solved_on_host else {}
@@ -19,6 +23,10 @@ def of_model(model: bellwork.Model) -> dict[str, Any]:
             facts |= {"inputs": model.driven_by, "outputs": model.predicts, "dt": model.dt}
             facts |= {"lags": model.lags, "curves": model.curves}
     return facts
+
+
+def of_pace(model: bellwork.Model) -> dict[str, float | None]:
+    return {"step": None, "forget": None, **model.pace}
 
 
 def of_saturation(saturation: bellwork.models.Saturation) -> dict[str, int]:

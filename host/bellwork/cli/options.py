@@ -126,6 +126,25 @@ def add_design(parser: ArgumentParser) -> None:
     )
 
 
+def add_rule(parser: ArgumentParser, default: str) -> None:
+    parser.add_argument(
+        "--rule",
+        choices=["nlms", "rls"],
+        help="learn by the normalised gradient, a sample a clock, or by recursive least squares, "
+        f"in far fewer samples (default: the design's, or else {default})",
+    )
+
+
+def add_forget(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--forget",
+        type=finite,
+        metavar="FACTOR",
+        help="the forgetting factor of rls, from 0.5 to 1, such as 0.99 to remember about 100 rows "
+        "(default: the model's own, or else 1, which forgets nothing)",
+    )
+
+
 def add_range(parser: ArgumentParser) -> None:
     """Add `--range`, for `ranges`."""
     parser.add_argument(

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
+from bellwork_hdl.rules import Rule
 
 from ..driver import SIMULATED, Device, open_device
 from ..models import DesignSource, load_design
@@ -17,7 +18,7 @@ class Needs(Protocol):
 
 
 def imposed_design(
-    needs: Needs, design: DesignSource | None, device: str | Device
+    needs: Needs, design: DesignSource | None, device: str | Device, rule: Rule | None = None
 ) -> Design[Any] | None:
     """The design given, or an open device's, or else a board's own if that can do the job.
 
@@ -26,6 +27,8 @@ def imposed_design(
     """
 
     def objection(design: Design) -> str | None:
+        if rule and rule != design.rule:
+            return f"learns by {design.rule.name}, not {rule.name}"
         return needs.objection(design) or (None if design.learns else "only predicts")
 
     if design is None and isinstance(device, Device):

@@ -16,6 +16,8 @@ from ..models import Model
 _GROWTH = 1.3
 """The ratio of the samples learned at successive checkpoints."""
 
+_PIECES = 24
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -41,6 +43,13 @@ class TrainingRun[M: Model]:
     @property
     def sample_count(self) -> int:
         return sum(len(stage.steps) * len(stage.record) for stage in self.stages)
+
+
+def first_pass(record: Records, step: int, settings: Settings | None = None) -> list[Stage]:
+    """A pass in growing pieces, each with a checkpoint, since most is learned early."""
+    ends = np.unique(np.geomspace(1, len(record), _PIECES).round().astype(int))
+    pieces = np.split(record, ends[:-1])
+    return [Stage(piece, np.array([step]), settings or {}, checkpoint=True) for piece in pieces]
 
 
 def train(device: Device, run: TrainingRun, progress: Progress | None = None) -> Iterator[int]:

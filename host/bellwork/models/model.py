@@ -16,8 +16,10 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Codes, Flags, Reals
 from bellwork_hdl.registers import Access, Preset
+from bellwork_hdl.rules.rls.formats import FORGETTING_FACTORS
 
 from ..driver import Device, open_device, require_design
+from .adaptation import adaptation, by_least_squares
 from .file import VERSION, ModelFile
 from .rows import Rows
 from .scale import Column, Range
@@ -160,11 +162,35 @@ class Model[B: Basis = Any](ABC):
 
     @property
     def step(self) -> float:
-        """The normalised step with which it goes on learning."""
+        """The normalised step with which it goes on learning. Under rls, a row's weight."""
         return float(self.design.formats.step.decode(self.codes("step")[0]))
 
     def with_step(self, step: float) -> Self:
-        return self.with_codes(step=self.design.formats.step_code(step))
+        return self.adapting(step=step)
+
+    @property
+    def forget(self) -> float | None:
+        """The forgetting factor with which it goes on learning, if its rule has one."""
+        if not by_least_squares(self.design):
+            return None
+        return FORGETTING_FACTORS[self.codes("forgetting")[0]]
+
+    def adapting(self, *, step: float | None = None, forget: float | None = None) -> Self:
+        """With a new step or forgetting factor. One that its rule lacks is an `InputError`."""
+        return self.with_codes(**adaptation(self.design, step, forget))
+
+    @property
+    def pace(self) -> dict[str, float]:
+        """Whichever of `step` and `forget` its rule adapts by, as `adapting` takes it."""
+        return {"step": self.step} if self.forget is None else {"forget": self.forget}
+
+    @property
+    def core_weights(self) -> Reals:
+        """The weights of the core's features, [output, *term], whatever words its rule keeps."""
+        return self.design.rule.weights(self.design, self.design.weights_in(self.preset))
+
+    def with_core_weights(self, weights: Reals) -> Self:
+        return self.with_weight_codes(self.design.rule.words(self.design, weights))
 
     @contextmanager
     def on(self, device: str | Device) -> Iterator[Device]:

@@ -224,10 +224,8 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         return gain_format(self.design).decode(matrix)
 
     def unconditioned(self, codes: Codes) -> Reals:
-        """A core's weights [..., output, bank] as weights of the terms."""
-        formats = self.design.formats
-        # A multiplier sees a weight rounded down, so learning leaves it that much higher.
-        weights = formats.weight.decode(codes) - formats.tap.lsb / 2
+        """A core's words, after any leading axes, as weights [..., output, term]."""
+        weights = self.design.rule.weights(self.design, codes)
         return weights[..., : len(self.outputs), :] @ self.conditioning
 
     @cached_property
@@ -238,7 +236,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     def with_weights(self, weights: Reals) -> Self:
         """The inverse of `weights`."""
         formats, used = self.design.formats, np.flatnonzero(self.conditioning.diagonal())
-        conditioned = np.zeros(self.design.weight_addresses.shape)
+        conditioned = np.zeros(self.design.bank_addresses.shape)
         matrix = self.conditioning[np.ix_(used, used)]
         conditioned[: len(weights), used] = np.linalg.solve(matrix.T, weights[:, used].T).T
         if abs(conditioned).max() > formats.weight.decode(formats.weight.max) * 1.001:
@@ -246,7 +244,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
                 t"the model needs weights up to {abs(conditioned).max():.3g}, which the design "
                 t"cannot hold; give a {Option('design')} with more weight_headroom"
             )
-        return self.with_weight_codes(formats.weight.encode(conditioned + formats.tap.lsb / 2))
+        return self.with_core_weights(conditioned)
 
     def data_units(self, columns: Sequence[Column]) -> Reals:
         """One data unit of each column, in the user's units."""

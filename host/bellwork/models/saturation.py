@@ -1,12 +1,13 @@
 """How often values did not fit, as every workflow reports it."""
 
 import warnings
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from operator import add
 from typing import Self
 
 from ..driver import Device
 from ..errors import SaturationWarning
+from .adaptation import by_least_squares
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,12 @@ class Saturation:
         """The host counts the rows, since the core cannot see a value past full scale."""
         counters = device.counters()
         return cls(out_of_range, counters["error_saturations"], counters["weight_saturations"])
+
+    @classmethod
+    def of_training(cls, device: Device, out_of_range: int) -> Self:
+        """Only what can harm the weights. Least squares learns rightly from a clipped residual."""
+        counted = cls.read(device, out_of_range)
+        return replace(counted, error_saturations=0) if by_least_squares(device.design) else counted
 
     def __add__(self, other: Saturation) -> Saturation:
         return Saturation(*map(add, astuple(self), astuple(other), strict=True))

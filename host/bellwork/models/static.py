@@ -13,10 +13,13 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, Option, require_between
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Flags, Reals
+from bellwork_hdl.rules.rls.formats import FLOOR
 from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
+from bellwork_sim.reference.rls import rls
 
 from ..driver import Device
+from .adaptation import by_least_squares
 from .model import Learned, Model, Predictor, Tracker
 from .rows import Rows, matrix, part, pieces
 from .scale import Column, Range, Scale, value_range
@@ -134,10 +137,10 @@ class StaticMap(Model[Static]):
 
     def solved(self, weights: Reals, method: str) -> Self:
         """With weights from the host. They fill the first corner of the design's."""
-        codes = np.zeros_like(self.design.weight_addresses)
-        corner = tuple(slice(length) for length in np.minimum(weights.shape, codes.shape))
-        codes[corner] = self.design.formats.weight.encode(weights[corner])
-        return replace(self.with_weight_codes(codes), solved_on_host=method)
+        every = np.zeros(self.design.bank_addresses.shape)
+        corner = tuple(slice(length) for length in np.minimum(weights.shape, every.shape))
+        every[corner] = weights[corner]
+        return replace(self.with_core_weights(every), solved_on_host=method)
 
     def samples(self, rows: Rows, *, learn: bool) -> tuple[Records, Flags]:
         """A sample for each row, and the rows outside the range.
@@ -200,20 +203,20 @@ class StaticMap(Model[Static]):
 
     def float_tracking(self, rows: Rows) -> Reals | None:
         design, formats, count = self.design, self.design.formats, len(self.outputs)
-        if design.basis.hidden_sets:
+        # The textbook's least squares has no floor to forget towards, and starts from nothing.
+        unlike_textbook = self.forget != 1 or design.weights_in(self.preset).any()
+        if design.basis.hidden_sets or (by_least_squares(design) and unlike_textbook):
             return None
-        rows = part(rows, slice(_FLOAT_FEATURES // design.weight_addresses[0].size))
+        rows = part(rows, slice(_FLOAT_FEATURES // design.term_count))
         (codes, targets), learn = self.unrounded(rows), ~self.samples(rows, learn=True)[1]
         targets = np.where(learn[:, None], targets, 0)
-        errors, _ = lms(
-            self.float_features(codes).toarray(),
-            targets,
-            self.step,
-            least_energy=np.where(learn, design.basis.energy_range[0], np.inf),
-            weights=formats.weight.decode(design.weights_in(self.preset)[:count]).reshape(
-                count, -1
-            ),
-        )
+        features = self.float_features(codes).toarray()
+        if by_least_squares(design):
+            errors, _ = rls(features, targets, FLOOR, row_weights=self.step * learn)
+        else:
+            least = np.where(learn, design.basis.energy_range[0], np.inf)
+            weights = self.core_weights[:count].reshape(count, -1)
+            errors, _ = lms(features, targets, self.step, least_energy=least, weights=weights)
         return self.in_units((targets - errors) / formats.data.lsb)
 
 

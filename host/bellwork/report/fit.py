@@ -25,6 +25,7 @@ def describe_fit(page: Page, fit: Fit, rows: Rows, command: Sequence[str]) -> No
             "basis": model.design.basis.kind(),
             "size": model.size,
             "λ": fit.smooth,
+            "rule": model.design.rule.name,
             "passes": fit.passes,
             "saturated": fit.saturation.total,
         }

@@ -48,7 +48,8 @@ def structure_lines(result: Identified) -> list[str]:
     if model.dt:
         lines.append(f"rows {model.dt:.6g} s apart")
     filtered = f", filtered over {result.filter_rows} rows" * (result.filter_rows > 1)
-    lines.append(f"learned in {result.convergence.passes:,} passes{filtered}")
+    rule = model.design.rule.name
+    lines.append(f"learned in {result.convergence.passes:,} passes of {rule}{filtered}")
     poles = (
         f"{p.real:.5g} ± {p.imag:.5g}j" if p.imag else f"{p.real:.5g}"
         for p in model.poles

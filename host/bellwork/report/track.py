@@ -27,7 +27,7 @@ def describe_pass(
     form = (
         {"basis": end.design.basis.kind(), "size": end.size} if isinstance(end, StaticMap) else {}
     )
-    last = {"step": end.step, "saturated": saturation.total}
+    last = {"rule": end.design.rule.name, **end.pace, "saturated": saturation.total}
     page.facts({"rows": session.rows, **errors, **form, **last})
     if len(trace.sample_rows):
         _predictions(page, trace)
@@ -43,7 +43,7 @@ def describe_pass(
             for group in ("target", "prediction")
         )
         caption = (
-            f"The first {len(exact):,} predictions, against the undelayed LMS rule in floating "
+            f"The first {len(exact):,} predictions, against the textbook's rule in floating "
             "point with the same basis, step and start."
         )
         sections.against_float(page, start, targets, gateware, exact, caption)

@@ -50,8 +50,9 @@ def diffuse(model: Model | str | Path, widths: ArrayLike) -> StaticMap:
 
     first = grid.window // 2 - 1 + grid.spare_steps(model.size)
     in_range = (slice(first, first + model.size),) * grid.inputs
-    before = model.design.formats.weight.decode(model.design.weights_in(model.preset))
-    values = np.array([grid_values(weights, grid.sigma)[in_range] for weights in before])
+    values = np.array(
+        [grid_values(weights, grid.sigma)[in_range] for weights in model.core_weights]
+    )
     after = weights_behind(grid, values, times=(steps**2 / 2).tolist())
     if not model.can_represent(after):
         raise InputError("the weights would pass what the design holds; give a larger width")

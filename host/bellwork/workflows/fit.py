@@ -10,16 +10,17 @@ import numpy as np
 
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Codes, Reals
-from bellwork_hdl.rules.backpropagation import Backpropagation
-from bellwork_hdl.rules.nlms import Nlms
+from bellwork_hdl.rules import Backpropagation, Nlms, Rls, rule_named
 
 from ..driver import Device, Progress
 from ..estimate.maps.backpropagation import plan_backpropagation
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.nlms import plan_nlms
+from ..estimate.maps.rls import plan_rls
 from ..estimate.maps.training_plan import Task, TrainingPlan
 from ..estimate.training import TrainingRun, train
 from ..models import Data, DesignSource, Range, Rows, Saturation, StaticMap
+from ..models.adaptation import require_gradient
 from ..models.rows import as_rows, matrix, part, rms, row_count
 from ..models.static import MapRanges
 from ..progress import progress_bar
@@ -28,7 +29,7 @@ from .maps import MapResult
 MAX_PASSES, MAX_SAMPLES = 1_000_000, 10**10
 MAX_SMOOTH = 1e12
 
-_PLANNERS = {Nlms(): plan_nlms, Backpropagation(): plan_backpropagation}
+_PLANNERS = {Nlms(): plan_nlms, Rls(): plan_rls, Backpropagation(): plan_backpropagation}
 _ROWS_WATCHED, _MOST_HELD_OUT = 256, 1 << 14
 
 
@@ -77,6 +78,7 @@ def fit(
     *,
     basis: str | None = None,
     size: int | None = None,
+    rule: str | None = None,
     smooth: float | Literal["auto"] = "auto",
     smooth_at: Literal["range", "data"] = "range",
     passes: int | None = None,
@@ -92,6 +94,7 @@ def fit(
     Each is a column, an array [row, column], or columns by name. Whatever is left out is chosen
     from the data, the same for every device.
 
+    rule: "nlms" or "rls". Left out, it is the design's, or else the basis's gradient rule.
     smooth: Bishop's λ with each input scaled to [0, 1]; 0 turns the penalty off.
     smooth_at: where the curvature is penalised: evenly over the range, or at the data alone.
     early_stop: the share of the rows to hold out. The weights that did best on them are kept.
@@ -99,8 +102,9 @@ def fit(
     """
     rows, inputs, targets = as_rows(x, y)
     _check(smooth, smooth_at, passes, early_stop, row_count(rows))
-    form = MapForm(MapRanges.of(rows, inputs, targets, ranges, first_row), basis, size)
-    form = form.constrained_to(design, device)
+    limits = MapRanges.of(rows, inputs, targets, ranges, first_row)
+    form = MapForm(limits, basis, size, rule_named(rule)).constrained_to(design, device)
+    require_gradient(form.design(), passes=passes, early_stop=early_stop or None)
     inside = form.blank().shuffled_in_range(rows)
     outside = row_count(rows) - row_count(inside)
     held_out = min(math.ceil(early_stop * row_count(inside)), _MOST_HELD_OUT)
@@ -149,11 +153,11 @@ def _learn(
     """The learning curve is that of the first run."""
     first, *others = plan.runs
     weights, curve = _watch(device, first, watched, keep_best, progress)
-    saturation = Saturation.read(device, 0)
+    saturation = Saturation.of_training(device, 0)
     for run in others:
         again = np.flatnonzero(run.outputs)
         weights[again] = _watch(device, run, watched, keep_best, progress)[0][again]
-        saturation += Saturation.read(device, 0)
+        saturation += Saturation.of_training(device, 0)
     return plan.model.with_weight_codes(weights), curve, saturation
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Reals
+from bellwork_hdl.rules import rule_named
 
 from ..driver import Device
 from ..errors import IdentificationWarning
@@ -19,6 +20,7 @@ from ..estimate.plants.from_states import StateForm, uncertainty
 from ..estimate.plants.problem import Problem
 from ..estimate.plants.recording import Recording
 from ..models import Data, DesignSource, Plant, Range, StateSpaceModel
+from ..models.adaptation import by_least_squares
 from ..models.rows import checked, matrix, named, part, pieces, rms
 from ..progress import progress_bar
 from .predict import WARMUP
@@ -29,6 +31,8 @@ _OF_OUTPUTS = ("nonlinear", "input_lags", "output_lags", "dead_time")
 HELD_OUT = 0.2
 _CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
 """For tracking. States count as clean if they needed no filter."""
+_FORGET = 1 - 2**-8
+"""For tracking by least squares: it remembers about 250 rows."""
 _TRACKING_ENERGY = 1.5
 """High enough that learning goes on apace in the quieter stretches."""
 _MOST_UNCERTAINTY = 0.1
@@ -96,6 +100,7 @@ def identify(
     dead_time: int | None = None,
     basis: Literal["bernstein", "gaussian"] | None = None,
     size: int | None = None,
+    rule: str | None = None,
     ranges: Mapping[str, Range] | None = None,
     design: DesignSource | None = None,
     device: str | Device = "virtual",
@@ -124,6 +129,7 @@ def identify(
         dead_time=dead_time,
         basis=basis,
         size=size,
+        rule=rule_named(rule),
     )
     record = Recording.of(
         checked(columns), next(iter(given["time"]), None), dt, ranges or {}, first_row
@@ -177,7 +183,7 @@ def _identified(
     device: str | Device,
     progress: bool,
 ) -> Identified:
-    imposed = imposed_design(form, design, device)
+    imposed = imposed_design(form, design, device, form.rule)
     with progress_bar("choosing", unit="structures", show=progress) as bar:
         problem = form.pose(record, imposed, bar.update)
 
@@ -217,7 +223,9 @@ def _conditioned_for_tracking(problem: Problem, weights: Reals) -> Plant:
         # A core must predict the output itself, and not the filtered one that it learned from.
         problem, step = problem.filtered_by(0), _NOISY_STEP
     plant = problem.conditioned(~np.isnan(problem.known), weights, _TRACKING_ENERGY)
-    return plant.with_step(step)
+    return (
+        plant.adapting(forget=_FORGET) if by_least_squares(plant.design) else plant.with_step(step)
+    )
 
 
 def _assess(model: Plant, record: Recording, start: int) -> tuple[Errors, Reals]:

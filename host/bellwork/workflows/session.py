@@ -65,12 +65,16 @@ class Session:
 
 @contextmanager
 def open_session(
-    start: Model | str | Path, *, step: float | None = None, device: str | Device = "virtual"
+    start: Model | str | Path,
+    *,
+    step: float | None = None,
+    forget: float | None = None,
+    device: str | Device = "virtual",
 ) -> Iterator[Session]:
-    """Put `start` on a device to go on learning, with its own step unless `step` is given."""
+    """Put `start` on a device to go on learning, at its own pace unless one is given."""
     start = load_model(start)
     if not start.design.learns:
         raise InputError("this model's design only predicts")
-    start = start if step is None else start.with_step(step)
+    start = start.adapting(step=step, forget=forget)
     with start.on(device) as opened:
         yield Session(start, opened)

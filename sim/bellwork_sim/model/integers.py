@@ -20,6 +20,10 @@ def saturated(codes: Codes, to: Format) -> Codes:
     return np.minimum(np.maximum(codes, to.min), to.max)
 
 
+def wrapped[C: (int, Codes)](codes: C, to: Format) -> C:
+    return (codes - to.min) % (1 << to.width) + to.min
+
+
 class History:
     """The last `length` rows of a stream that arrives in batches. It starts as zeros."""
 

@@ -46,7 +46,7 @@ def float_features(
             basis, design, preset or Preset(), codes[alike], orders[first].tolist()
         )
     starts = np.arange(len(codes) + 1) * design.bank_count
-    shape = len(codes), design.weight_addresses[0].size
+    shape = len(codes), design.term_count
     return scipy.sparse.csr_array((values.ravel(), weights.ravel(), starts), shape)
 
 
@@ -64,7 +64,7 @@ def touched(
     features = basis_model(design, 0).features(batch)
 
     weight_at = np.zeros((design.bank_count, basis.bank_depth), np.int64)
-    weight_at[tuple(map(np.ravel, basis.placement()))] = np.arange(design.weight_addresses[0].size)
+    weight_at[tuple(map(np.ravel, basis.placement()))] = np.arange(design.term_count)
     rows = np.zeros((1, 1), np.int64) if features.rows is None else features.rows
     factors = [design.formats.feature.decode(factor) for factor in features.factors]
     return weight_at[np.arange(design.bank_count), rows], _outer(np.multiply, factors)

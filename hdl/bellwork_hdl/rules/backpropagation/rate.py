@@ -4,17 +4,17 @@ A correction changes the sample's own error by the rate times the squared gradie
 its energy. Keeping that product below one makes descent stable for any step, λ and steepness.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from amaranth.hdl import Cat, Const, Mux, Value
+from amaranth.hdl import Cat, Mux, Value
 
 from ...bases.basis import Sample
 from ...bases.hidden_layer import HIDDEN_SHIFT, Response
 from ...bases.layer import Derivative
 from ...bases.logistic import UnitFormats
 from ...fixed import Format
-from ...pipeline import Delay, Pipeline, Timed, gated, pick, saturate, total
+from ...pipeline import Delay, Pipeline, Timed, by_leading_one, gated, saturate, shifted, total
 
 RATE = Format(28, 24, signed=False)
 """μ, or μλ."""
@@ -43,7 +43,7 @@ class Rate:
     def scaled(self, pipe: Pipeline, x: Timed, fraction: int) -> Timed:
         """`x` times the rate's power of two, rounded down."""
         x = x.rewired(x.value, x.fraction - _RATE_BITS).floor(fraction)
-        return _shifted(pipe, x, self.halvings, Value.shift_right)
+        return shifted(pipe, x, self.halvings, Value.shift_right)
 
 
 def asked_rate(pipe: Pipeline, sample: Sample, derivative: Derivative | None) -> Rate:
@@ -60,8 +60,8 @@ def asked_rate(pipe: Pipeline, sample: Sample, derivative: Derivative | None) ->
         rate = derivative.by_order(pipe, [rate, smoothing, smoothing], RATE, "rate")
     rate = gated(pipe, rate, sample.learn)
 
-    zeros = _by_leading_one(pipe, rate, range(RATE.width, -1, -1))
-    full = _shifted(pipe, rate, zeros, lambda code, by: code.shift_left(by)[: RATE.width])
+    zeros = by_leading_one(pipe, rate, range(RATE.width, -1, -1))
+    full = shifted(pipe, rate, zeros, lambda code, by: code.shift_left(by)[: RATE.width])
     return Rate(full.rewired(full.value[-MANTISSA.width :], MANTISSA.fraction), zeros)
 
 
@@ -84,7 +84,7 @@ def stabilised(pipe: Pipeline, rate: Rate, energy: Timed) -> Rate:
     by_length = [
         max(0, length - ENERGY.fraction + _RATE_BITS) for length in range(ENERGY.width + 1)
     ]
-    least = _by_leading_one(pipe, energy.narrowed(ENERGY), by_length)
+    least = by_leading_one(pipe, energy.narrowed(ENERGY), by_length)
     halvings = pipe.logic(
         lambda a, b: Mux(a > b, a, b),
         rate.halvings,
@@ -104,29 +104,3 @@ def _total_size(pipe: Pipeline, values: Sequence[Timed]) -> Timed:
     sizes = [pipe.logic(size, value, cost=Delay.LUT, name="size") for value in values]
     sum_ = total(pipe, sizes, "size")
     return sum_.rewired(Cat(sum_.value, 0).as_signed(), sum_.fraction)
-
-
-def _by_leading_one(pipe: Pipeline, x: Timed, by_length: Sequence[int]) -> Timed:
-    """`by_length[n]`, where the code of `x` is n bits long."""
-
-    def search(code: Value, results: Sequence[int]) -> Value:
-        if not len(code):
-            return Const(results[0])
-        half = len(code) // 2
-        low, high = search(code[:half], results), search(code[half + 1 :], results[half + 1 :])
-        return Mux(code[half:].any(), high, low)
-
-    return pipe.logic(
-        lambda code: search(code, by_length), x, cost=4 * Delay.LUT, name="octave", fraction=0
-    )
-
-
-def _shifted(pipe: Pipeline, x: Timed, by: Timed, shift: Callable[[Value, int], Value]) -> Timed:
-    """A barrel shifter, two bits of the amount at a time."""
-    for place in range(0, len(by.value), 2):
-
-        def stage(code: Value, amount: Value, place: int = place) -> Value:
-            return pick([shift(code, n << place) for n in range(4)], amount[place : place + 2])
-
-        x = pipe.logic(stage, x, by, cost=Delay.mux(4), name=x.name)
-    return x

@@ -52,6 +52,7 @@ class Lane:
 
 class Backpropagation(Rule):
     name = "backpropagation"
+    scope = "networks"
 
     def suits(self, basis: Basis) -> bool:
         return isinstance(basis, Network)

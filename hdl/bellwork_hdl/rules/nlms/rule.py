@@ -6,13 +6,12 @@ w·φ is Baldi's sum (1), and the rule descends his error (15) along its gradien
 from collections.abc import Sequence
 from dataclasses import replace
 
-from amaranth.hdl import Cat, Mux, Signal, Value
+from amaranth.hdl import Cat, Mux, Signal
 from amaranth.lib import wiring
 
 from ...bases.basis import Basis, Features, Sample
 from ...formats import Formats
 from ...pipeline import (
-    Delay,
     Pipeline,
     Timed,
     any_of,
@@ -26,7 +25,7 @@ from ...pipeline import (
 from ...registers import Register
 from ...specification import Specification
 from ..plan import Plan, Replan, TimingViolation
-from ..rule import Outcome, Rule, smoothing_step
+from ..rule import Outcome, Rule, sample_step, smoothing_step
 from ..weights import Weights
 from .gain import Gain, gain
 from .recurrence import Equation, exact_error
@@ -36,6 +35,7 @@ from .update import change_width, update
 
 class Nlms(Rule):
     name = "nlms"
+    scope = "fixed features"
 
     def suits(self, basis: Basis) -> bool:
         return not basis.hidden_sets
@@ -59,7 +59,7 @@ class Nlms(Rule):
         That update lands just in time for the next sample, however soon it may come.
         """
         formats = design.formats
-        step = _step(pipe, sample)
+        step = sample_step(pipe, sample)
         features = design.basis.features(pipe, design, sample, plan.max_lag)
         if design.channels > 1:
             features = replace(features, rows=_rows_of_channel(pipe, design, sample, features.rows))
@@ -103,19 +103,6 @@ class Nlms(Rule):
         ]
         clipped += [error.clipped for error in errors]
         return _outcome(pipe, formats, wide, clipped, weight_clipped)
-
-
-def _step(pipe: Pipeline, sample: Sample) -> Timed:
-    """A sample that takes a derivative has a step of its own."""
-    [step] = sample.settings["step"]
-    if "smoothing_step" not in sample.settings:
-        return step
-
-    def chosen(step: Value, smoothing_step: Value, *orders: Value) -> Value:
-        return Mux(Cat(orders).any(), smoothing_step, step)
-
-    operands = step, *sample.settings["smoothing_step"], *sample.fields["order"]
-    return pipe.logic(chosen, *operands, cost=Delay.LUT, name="step")
 
 
 def _rows_of_channel(

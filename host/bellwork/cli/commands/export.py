@@ -35,6 +35,7 @@ def configure(parser: ArgumentParser) -> None:
         help="save the memories that let the weights be read consistently while samples flow",
     )
     add("--step", type=options.finite, metavar="MU", help="the normalised step after a reset")
+    options.add_forget(parser)
     add(
         "--port",
         type=_port,
@@ -49,8 +50,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Answer:
     if len(ports := dict(args.port)) < len(set(args.port)):
         raise InputError("--port is given twice for one column")
-    names = "name", "family", "multipliers", "plain", "predict_only", "snapshots", "step"
-    done = bellwork.export(args.design, args.out, ports=ports, **options.given(args, *names))
+    names = "name", "family", "multipliers", "plain", "predict_only", "snapshots"
+    settings = options.given(args, *names, "step", "forget")
+    done = bellwork.export(args.design, args.out, ports=ports, **settings)
     top = done.component
     timing = top.core.schedule
     facts = {

@@ -11,7 +11,7 @@ import bellwork
 from .. import facts, map_options, options
 from ..answer import Answer, ranges_and_errors, warn
 
-_SETTINGS = ("basis", "size", "smooth", "smooth_at", "passes", "early_stop", "design", "device")
+_SETTINGS = ("basis", "size", "rule", "smooth", "smooth_at", "passes", "early_stop")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -45,6 +45,7 @@ def configure(parser: ArgumentParser) -> None:
         help="hold out this share of the rows (0.2 if none is named), and keep the weights that "
         "did best on them",
     )
+    options.add_rule(parser, "nlms")
     options.add_design(parser)
     options.add_device(parser)
     options.add_report(parser)
@@ -53,17 +54,19 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Answer:
     page = options.report_page(args, f"Fit of {args.data}")
     data = map_options.arguments(args, options.read_data(args, [*args.x, *args.y]))
-    fit = bellwork.fit(**data, **options.given(args, *_SETTINGS), progress=True)
+    fit = bellwork.fit(**data, **options.given(args, *_SETTINGS, "design", "device"), progress=True)
     fit.model.save(args.out)
+    descended = fit.model.forget is None
     if page:
-        chosen = {"size": fit.model.size, "smooth": fit.smooth, "passes": fit.passes}
+        chosen = {"size": fit.model.size, "smooth": fit.smooth}
+        chosen |= {"passes": fit.passes} if descended else {}
         repeatable = set(fit.smooth_by_output) == {fit.smooth}
         command = options.command_with(args, **chosen) if repeatable else args.argv
         bellwork.report.describe_fit(page, fit, data["x"] | data["y"], command)
         page.write(args.report)
     warn(fit.saturation.warnings())
     if args.size and args.smooth not in ("auto", 0) and not (args.passes or args.early_stop):
-        _warn_if_stiff(fit)
+        _warn_if_stiff(fit, descended)
 
     own = {
         "smooth": fit.smooth,
@@ -78,10 +81,11 @@ def run(args: Namespace) -> Answer:
     return Answer(facts.of_map(fit) | own, "\n".join([*_summary(fit), f"wrote {args.out}"]))
 
 
-def _warn_if_stiff(fit: bellwork.Fit) -> None:
+def _warn_if_stiff(fit: bellwork.Fit, descended: bool) -> None:
     span = max(column.scale.high - column.scale.low for column in fit.model.outputs)
     if (fit.float_gap or 0) > fit.rmse / 10 + span / 1000:
-        remedy = "A strong penalty is slow to learn on a fine grid: lower --size, or raise --passes"
+        remedy = "A strong penalty is slow to learn on a fine grid: lower --size"
+        remedy += ", or raise --passes" * descended
         warn([f"the map is still {fit.float_gap:.2g} RMS from the minimum. {remedy}"])
 
 
@@ -93,7 +97,8 @@ def _summary(fit: bellwork.Fit) -> list[str]:
     model = fit.model
     lines = [
         f"fitted {fit.rows:,} rows, device {fit.device}: {model.design.basis.kind()} basis, "
-        f"size {model.size}, smooth {fit.smooth:g}, {fit.passes:,} passes",
+        f"size {model.size}, smooth {fit.smooth:g}, {fit.passes:,} passes "
+        f"of {model.design.rule.name}",
         *ranges_and_errors(model.ranges, model.predicts, fit.rmse_by_output),
     ]
     for name, smooth in zip(model.predicts, fit.smooth_by_output, strict=True):

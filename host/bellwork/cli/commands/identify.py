@@ -59,6 +59,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--basis", choices=["bernstein", "gaussian"], help="of the curves")
     parser.add_argument("--size", type=int, metavar="N", help="terms in a curve (default: chosen)")
     options.add_range(parser)
+    options.add_rule(parser, "nlms")
     options.add_design(parser)
     options.add_device(parser)
     options.add_report(parser)
@@ -88,7 +89,7 @@ def run(args: Namespace) -> Answer:
             ranges=options.ranges(args, table),
             first_row=table.first_row,
             progress=True,
-            **options.given(args, *_SETTINGS, "basis", "size", "design", "device"),
+            **options.given(args, *_SETTINGS, "basis", "size", "rule", "design", "device"),
         )
     result.model.save(args.out)
     if page:
@@ -109,7 +110,7 @@ def _facts(result: bellwork.Identified) -> dict[str, Any]:
         "uncertainty": result.uncertainty,
         "filter_rows": result.filter_rows,
         "passes": result.convergence.passes,
-        "step": result.model.step,
+        **facts.of_pace(result.model),
         **facts.of_saturation(result.convergence.saturation),
         "warnings": result.warnings,
     }

@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_output(parser, metavar="OUT.csv", help="predictions and errors; - for stdout")
     map_options.add_map(parser, required=False)
     options.add_range(parser)
+    options.add_rule(parser, "rls for rows that sweep a fixed map, and nlms for others")
     options.add_design(parser)
     options.add_input(parser, "--from", dest="model", help="go on from this model")
     model_columns.add_column(parser)
@@ -33,9 +34,10 @@ def configure(parser: ArgumentParser) -> None:
         "--step",
         type=options.finite,
         metavar="MU",
-        help="the normalised step, up to 1.9; at 1 a row is fitted exactly "
+        help="the normalised step of nlms, up to 1.9; at 1 a row is fitted exactly "
         "(default: chosen from the data, or the model's own)",
     )
+    options.add_forget(parser)
     options.add_output(
         parser, "--save", may_replace="model", metavar="MODEL", help="write the model at the end"
     )
@@ -49,7 +51,7 @@ def run(args: Namespace) -> Answer:
     start, data, total = _from_model(args) if args.model else _from_zero(args)
     trace = bellwork.report.Trace(start.tracks) if page else None
     with (
-        bellwork.open_session(start, step=args.step, device=args.device) as session,
+        bellwork.open_session(start, **options.given(args, "step", "forget", "device")) as session,
         Stop() as stop,
     ):
         _follow(args, session, stop.watch(data), total, trace)
@@ -61,7 +63,7 @@ def run(args: Namespace) -> Answer:
 
     if page and trace:
         sized = {"size": end.size} if isinstance(end, bellwork.StaticMap) and not args.model else {}
-        command = options.command_with(args, **sized, step=end.step)
+        command = options.command_with(args, **sized, **end.pace)
         bellwork.report.describe_pass(page, trace, session, end, saturation, command)
         page.write(args.report)
     warn(saturation.warnings())
@@ -73,7 +75,7 @@ def run(args: Namespace) -> Answer:
         "rmse_by_output": dict(zip(end.tracks, session.rmse_by_output, strict=True)),
         "recent_rmse": session.recent_rmse,
         **facts.of_model(end),
-        "step": end.step,
+        **facts.of_pace(end),
         "out": args.out,
         "model": args.save,
         **facts.of_saturation(saturation),
@@ -89,7 +91,7 @@ type Start = tuple[bellwork.Model, Pieces, int | None]
 
 
 def _from_model(args: Namespace) -> Start:
-    for option in ("x", "y", "basis", "size", "range", "design"):
+    for option in ("x", "y", "basis", "size", "rule", "range", "design"):
         if vars(args)[option] not in (None, []):
             raise InputError(f"--{option} cannot be given with --from, as the model fixes it")
     model = bellwork.load_model(args.model)
@@ -112,7 +114,7 @@ def _from_zero(args: Namespace) -> Start:
     rows = given["x"] | given["y"]
     _require_ranges([name for name in rows if streamed and name not in given["ranges"]])
     later = ({name: piece[name] for name in rows} for piece in tables)
-    settings = options.given(args, "basis", "size", "step", "design", "device")
+    settings = options.given(args, "basis", "size", "rule", "step", "forget", "design", "device")
     start = bellwork.workflows.track.start_for(**given, **settings)
     return start, chain(bellwork.models.rows.pieces(rows), later), None if streamed else len(table)
 
@@ -163,9 +165,10 @@ def _summary(session: bellwork.Session, end: bellwork.Model, interrupted: bool) 
     kind = end.kind
     if isinstance(end, bellwork.StaticMap):
         kind = f"{end.design.basis.kind()} basis, size {end.size}"
+    [(pace, value)] = end.pace.items()
     lines = [
         f"{'stopped after' if interrupted else 'tracked'} {session.rows:,} rows, "
-        f"device {session.device.name}: {kind}, step {end.step:.5g}",
+        f"device {session.device.name}: {kind}, {end.design.rule.name}, {pace} {value:.5g}",
         *ranges_and_errors(end.ranges, end.tracks, session.rmse_by_output),
     ]
     if session.rows > 1000:

@@ -35,9 +35,7 @@ def _grown(task: Task, trial: Callable[[int], Trial], floor: float) -> int:
     """The usual size, or a larger one on strong evidence. Each is scored at its own best λ."""
     basis = task.form.design().basis
     ample = tuning_for(basis).ample_sizes(row_count(task.rows))
-    if task.form.imposed:
-        ample = sorted({min(size, basis.capacity) for size in ample})
-    size, *larger = ample
+    size, *larger = sorted({size if task.form.holds(size) else basis.capacity for size in ample})
     selector = Selector[int].by(lambda size: _best_smooth(trial(size), task)[1])
     for other in larger:
         if selector.score(size) < floor:

@@ -44,7 +44,7 @@ class DirectSolve:
         """With the best of `tikhonovs` among those whose weights the design can hold."""
         blank, count = self.blank, row_count(self._rows)
         problem = self._problem if count == self._rows_seen else self._of_all_rows()
-        shape = len(blank.outputs), *blank.design.weight_addresses.shape[1:]
+        shape = len(blank.outputs), *blank.design.bank_addresses.shape[1:]
         tikhonov, weights = first_representable(
             blank,
             (
@@ -62,7 +62,7 @@ class DirectSolve:
         return float(self._validation.scores(solution).mean())
 
     def _of_all_rows(self) -> LeastSquares:
-        size, length = self.blank.design.weight_addresses[0].size, row_count(self._rows)
+        size, length = self.blank.design.term_count, row_count(self._rows)
         gram, moments = scipy.sparse.csr_array((size, size)), np.zeros((size, 1))
         at_once = _FEATURES_AT_ONCE // self.blank.design.bank_count
         for start in range(0, length, at_once):

@@ -7,6 +7,7 @@ from bellwork_hdl.bases import BASES
 from bellwork_hdl.bases.static import Static
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.rules import Rls, Rule
 
 from ...driver import Device
 from ...models import DesignSource
@@ -27,6 +28,7 @@ class MapForm:
     ranges: MapRanges
     basis: str | None = None
     size: int | None = None
+    rule: Rule | None = None
     imposed: Design[Static] | None = None
 
     def __post_init__(self) -> None:
@@ -42,7 +44,7 @@ class MapForm:
 
     def constrained_to(self, design: DesignSource | None, device: str | Device) -> Self:
         """Held to the design that the user or the device imposes, if there is one."""
-        return replace(self, imposed=imposed_design(self, design, device))
+        return replace(self, imposed=imposed_design(self, design, device, self.rule))
 
     def objection(self, design: Design) -> str | None:
         basis, outputs = design.basis, len(self.ranges.outputs)
@@ -62,13 +64,25 @@ class MapForm:
         """The imposed design, or else a standard one with room for `size` or the form's size."""
         if self.imposed:
             return self.imposed
-        kind, size = self.basis or "gaussian", size or self.size
+        # A grid of Gaussians in several inputs has too many terms for least squares.
+        usual = "bernstein" if self.rule == Rls() and self.inputs > 1 else "gaussian"
+        kind, size = self.basis or usual, size or self.size
         try:
             basis = STATIC_BASES[kind].with_capacity(self.inputs, size)
-            return Design(basis, len(self.ranges.outputs), fold=basis.usual_fold)
+            if self.rule and not (size or self.rule.suits(basis)):
+                basis = basis.with_capacity(self.inputs, basis.capacity // 2)
+            design = Design(basis, len(self.ranges.outputs), fold=basis.usual_fold)
+            return design.with_rule(self.rule)
         except InputError as error:
             sized = f" of size {size}" if size else ""
             raise InputError(f"no {kind} design{sized} suits these columns: {error}") from None
+
+    def holds(self, size: int) -> bool:
+        """Whether there is a design for a map of that size."""
+        try:
+            return size <= self.design(size).basis.capacity
+        except InputError:
+            return False
 
     def blank(self, size: int | None = None) -> StaticMap:
         """A map of `size`, or else of the form's own size, or else as large as its design."""

@@ -123,17 +123,29 @@ class Trial:
         return passes
 
     def run(self, smooth: float, passes: int, outputs: Flags) -> TrainingRun[StaticMap]:
-        samples, _ = self.model.samples(self._task.rows, learn=True)
-        points = self._penalty_points(smooth)
-        record = np.concatenate([samples, curvature_rows(self.model, points)])
-        step_ratio = self._step_ratio(smooth, len(samples), len(points))
+        samples, curvature, _ = self.weighted_rows(smooth)
+        record = np.concatenate([samples, curvature])
+        step_ratio = self._step_ratio(smooth, len(samples), len(self._penalty_points(smooth)))
         work = min(passes, self._most_passes) * len(record)
         approach = self._approach(samples, smooth, work) if step_ratio else ()
+        stages = [*approach, *self._settling(record, step_ratio, passes)]
+        return TrainingRun(self.start, stages, outputs)
 
+    def weighted_rows(self, smooth: float) -> tuple[Records, Records, float]:
+        """Data rows and curvature rows, and what one of these weighs against one of those."""
+        samples, _ = self.model.samples(self._task.rows, learn=True)
+        points = self._penalty_points(smooth)
+        of_data, of_curvature = self._tuning.least_energies(self.model)
+        weight = self._step_ratio(smooth, len(samples), len(points)) * of_data / of_curvature
+        return samples, curvature_rows(self.model, points), weight
+
+    @property
+    def start(self) -> StaticMap:
+        """The blank map as it is while it learns."""
         start = self._tuning.while_learning(self.model)
         if self._overhang:  # The limits must let every curvature row through.
             start = start.with_codes(input_low=self._grid.min(0), input_high=self._grid.max(0))
-        return TrainingRun(start, [*approach, *self._settling(record, step_ratio, passes)], outputs)
+        return start
 
     def minimum(self, smooths: Sequence[float]) -> Callable[[Rows], Reals]:
         """The map that endless descent would reach, with a λ for each output."""

@@ -72,7 +72,7 @@ def least_error(blank: StaticMap, rows: Rows) -> float | None:
     Learning can do little better. With fewer rows than weights, nothing can be said.
     """
     design, formats = blank.design, blank.design.formats
-    if design.weight_addresses[0].size > row_count(rows):
+    if design.term_count > row_count(rows):
         return None
     samples, _ = blank.samples(rows, learn=True)
     targets = formats.data.decode(samples["target"])
@@ -80,6 +80,6 @@ def least_error(blank: StaticMap, rows: Rows) -> float | None:
     # A ridge stands for the rounding of the features, and grows until the weights fit.
     ridges = (formats.data.lsb**2 / 12 * len(samples) * 10**power for power in count())
     _, weights = first_representable(blank, ((ridge, problem.solve(ridge)) for ridge in ridges))
-    solved = blank.solved(weights.T.reshape(design.weight_addresses.shape), "direct solve")
+    solved = blank.solved(weights.T.reshape(design.bank_addresses.shape), "direct solve")
     with solved.on("model") as device:
         return float(rms(solved.residuals(device, rows), axis=0).max())

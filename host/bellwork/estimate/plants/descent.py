@@ -1,4 +1,4 @@
-"""Learning a plant's weights on the device, from zero, in passes with a falling step."""
+"""Learning a plant's weights on the device, from zero, in passes over its record."""
 
 import math
 from dataclasses import dataclass, replace
@@ -9,8 +9,9 @@ from bellwork_hdl.fixed import Codes, Flags, Reals
 
 from ...driver import Device, Progress
 from ...models import Plant, Saturation
+from ...models.adaptation import by_least_squares
 from ..annealing import Annealing
-from ..training import Stage, TrainingRun, train
+from ..training import Stage, TrainingRun, first_pass, train
 from .problem import Problem, with_frozen
 
 _FIRST_STEP = 0.5
@@ -18,8 +19,8 @@ _APPROACH = 16
 """Time constants of the slowest direction that are spent at the first step."""
 _AVERAGING_SAMPLES = 200_000
 _MOST_APPROACH_SAMPLES = 4_000_000
-_PIECES = 24
-"""Most of the learning is over within the first pass, so that has checkpoints of its own."""
+_LEAST_SQUARES_SAMPLES = 20_000
+"""A shorter record is repeated, until the ridge of a start from zero counts for nothing."""
 _ENERGY = 0.5
 """Low enough that the step is seldom normalised, so rows count alike, as in least squares."""
 
@@ -62,11 +63,7 @@ class Descent:
     def runs(self, rows: int) -> list[TrainingRun[Plant]]:
         """For the first `rows` of the record."""
         samples, steps = self._problem.equations.samples[:rows], self._steps(rows)
-        ends = np.unique(np.geomspace(1, rows, _PIECES).round().astype(int))
-        stages = [
-            Stage(piece, steps[:1], checkpoint=True) for piece in np.split(samples, ends[:-1])
-        ]
-        stages.append(Stage(samples, steps[1:]))
+        stages = [*first_pass(samples, steps[0]), Stage(samples, steps[1:])]
         return [TrainingRun(plant, stages, outputs) for outputs, plant in self._starts]
 
     def learn(self, device: Device, rows: int, progress: Progress | None = None) -> Convergence:
@@ -88,10 +85,14 @@ class Descent:
     def _steps(self, rows: int) -> Codes:
         """One for each pass.
 
-        After the approach the step falls as 1/t, from where a pass is two time constants of the
-        slowest direction. It ends so small that the last rows count for no more than the first.
+        Under a gradient rule, after the approach the step falls as 1/t, from where a pass is two
+        time constants of the slowest direction. It ends so small that the last rows count for no
+        more than the first.
         """
         usable = max(1, int(self._problem.equations.usable[:rows].sum()))
+        design = self._problem.plant.design
+        if by_least_squares(design):
+            return design.formats.step.encode(np.ones(math.ceil(_LEAST_SQUARES_SAMPLES / usable)))
         slowest, fastest = self._slowest * usable, self._fastest * usable
         approach = math.ceil(
             min(_APPROACH / (_FIRST_STEP * slowest), _MOST_APPROACH_SAMPLES / rows)
@@ -105,21 +106,21 @@ class Descent:
             + Annealing.between(start, end, averaging, power=-1)
             + _thirds(end, 0.03 / fastest)
         )
-        return self._problem.plant.design.formats.step.encode(annealing.steps).clip(1)
+        return design.formats.step.encode(annealing.steps).clip(1)
 
 
 def _observed(
     device: Device, run: TrainingRun[Plant], rows: int, progress: Progress | None
 ) -> tuple[Codes, Reals, Saturation]:
     """The samples and the weights at each checkpoint, and what saturated."""
-    readings, first_pass = {}, Saturation()
+    readings, early = {}, Saturation()
     for samples in train(device, run, progress):
         if samples == run.sample_count:
             device.flush()
         readings[samples] = device.read_weights()
         if samples == rows:  # Later passes would count the same rows again.
-            first_pass = Saturation.read(device, device.counters()["out_of_range"])
-    clipped = replace(first_pass, weight_saturations=device.counters()["weight_saturations"])
+            early = Saturation.of_training(device, device.counters()["out_of_range"])
+    clipped = replace(early, weight_saturations=device.counters()["weight_saturations"])
     return np.array([*readings]), run.start.unconditioned(np.array([*readings.values()])), clipped
 
 

@@ -16,6 +16,7 @@ from bellwork_hdl.errors import require_between, require_distinct
 from bellwork_hdl.fixed import Flags
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
+from bellwork_hdl.rules import Rule
 from bellwork_hdl.specification import MAX_OUTPUTS
 
 from ...models.input_output import InputOutputModel
@@ -46,6 +47,7 @@ class OutputForm:
     input_lags: int | None = None
     output_lags: int | None = None
     dead_time: int | None = None
+    rule: Rule | None = None
 
     def __post_init__(self) -> None:
         require_between("the number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
@@ -104,7 +106,8 @@ class OutputForm:
             filtering=True,
             conditioning="decorrelate",
         )
-        return Design(basis, len(self.outputs), weight_width=32, weight_headroom=2)
+        design = Design(basis, len(self.outputs), weight_width=32, weight_headroom=2)
+        return design.with_rule(self.rule)
 
     def pose(
         self,

@@ -15,6 +15,7 @@ from bellwork_hdl.errors import InputError, Option, require_between, require_dis
 from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
 from bellwork_hdl.registers import Preset
+from bellwork_hdl.rules import Rls, Rule
 
 from ...models.rows import rms
 from ...models.scale import Column, Scale
@@ -54,6 +55,7 @@ class StateForm:
     size: int | None = None
     constant: bool | None = None
     known: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    rule: Rule | None = None
 
     def __post_init__(self) -> None:
         require_between("the number of states", len(self.states), 1, MAX_STATES)
@@ -61,6 +63,10 @@ class StateForm:
         if len(self.derivatives) not in (0, len(self.states)):
             raise InputError(
                 t"give {Option('derivatives')} for each of the {len(self.states)} states"
+            )
+        if self.known and self.rule == Rls():
+            raise InputError(
+                t"{Option('known')} is for the rule nlms, which can hold single weights"
             )
         for names in (self.signals, self.signs, self.arrays):
             require_distinct(names)
@@ -113,7 +119,8 @@ class StateForm:
             conditioning="decorrelate",
             freezing=bool(self.known),
         )
-        return Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 2)
+        design = Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 2)
+        return design.with_rule(self.rule)
 
     def pose(
         self, record: Recording, design: Design[StateSpace] | None, tick: Callable[[int], object]
@@ -142,7 +149,8 @@ class StateForm:
             )
             form = sized[selector.simplest(sized, -math.log(_WORTH_MORE_UNITS))]
 
-        if design is None and not form.objection(small := Design.load(_FILTERED_DESIGN)):
+        small = Design.load(_FILTERED_DESIGN)
+        if design is None and form.rule in (None, small.rule) and not form.objection(small):
             problem = _best(form, record, small)
             if form.derivatives and not problem.plant.filter and not record.ranges:
                 problem = _best(form, record, Design.load(_BARE_DESIGN))

@@ -25,6 +25,14 @@ class Batch:
     fields: Records
     settings: Mapping[str, Codes]
 
+    @property
+    def step(self) -> Codes:
+        """A sample that takes a derivative has a step of its own."""
+        step = np.repeat(self.settings["step"], len(self.x))
+        if "smoothing_step" not in self.settings:
+            return step
+        return np.where(self.fields["order"].any(axis=1), self.settings["smoothing_step"], step)
+
     @classmethod
     def of(cls, design: Design, samples: Records, settings: Mapping[str, Codes]) -> Self:
         """With each input held within its limits."""

@@ -7,11 +7,13 @@ from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes, Flags
 from bellwork_hdl.rules.backpropagation import Backpropagation
 from bellwork_hdl.rules.nlms import Nlms
+from bellwork_hdl.rules.rls import Rls
 from bellwork_hdl.rules.rule import Rule
 
 from ..bases.basis import Batch, Features
 from .backpropagation import BackpropagationModel
 from .nlms import NlmsModel
+from .rls import RlsModel
 
 
 class RuleModel(Protocol):
@@ -28,5 +30,6 @@ class RuleModel(Protocol):
 
 RULE_MODELS: dict[Rule, Callable[[Design[Any]], RuleModel]] = {
     Nlms(): NlmsModel,
+    Rls(): RlsModel,
     Backpropagation(): BackpropagationModel,
 }

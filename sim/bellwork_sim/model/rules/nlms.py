@@ -126,11 +126,7 @@ class NlmsModel:
                 (top_bit - scale.lowest_bit << scale.mantissa_width) + mantissa
             ]
 
-        step = batch.settings["step"]
-        if "smoothing_step" in batch.settings:
-            derived = batch.fields["order"].any(axis=1)
-            step = np.where(derived, batch.settings["smoothing_step"], step)
-        exact = step * batch.learn * reciprocal
+        exact = batch.step * batch.learn * reciprocal
         fraction = formats.step.fraction + formats.reciprocal.fraction
         normalised = [
             cut(exact, fraction, formats.gain.fraction + n * EXPONENT_SHIFT)

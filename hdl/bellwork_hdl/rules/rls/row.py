@@ -1,0 +1,223 @@
+"""One row of the triangle (Ling, Manolakis and Proakis, 1986).
+
+With v = [φ; d] and α = the sample's weight, for each term i in turn:
+
+    r[i] = λ r[i] + (1 - λ) floor + α v[i]²      g = α v[i] / r[i]      α = α - α v[i] g
+    for each later j:    v[j] = v[j] - k[i,j] v[i]      k[i,j] = k[i,j] + g v[j]
+
+Each k is thus a one-weight normalised gradient step on its own error. The v that is left of d is
+the error before learning.
+
+A row stays a true equation in the weights whatever g is, but not if it learns from a clipped
+residual. So one that overflows is learned in a coarser format, and later rows skip the sample.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from amaranth.hdl import Cat, Const, Mux, Value
+
+from ...pipeline import (
+    Delay,
+    Pipeline,
+    Timed,
+    accumulate,
+    any_of,
+    by_leading_one,
+    fold,
+    gated,
+    lookup,
+    pick,
+    saturate,
+    shifted,
+    subtract,
+    total,
+    unfold,
+)
+from .formats import EXPONENT_SHIFT, EXPONENTS, MANTISSA_WIDTH, RECIPROCAL, RlsFormats, reciprocals
+from .store import Store
+
+_ELIMINATION_CLOCKS = 2
+"""At least this long from reading a coefficient to its residual."""
+
+
+class Residuals(NamedTuple):
+    """What enters a row, or leaves it. `later` holds the targets, and then the later terms."""
+
+    pivot: Timed
+    later: Sequence[Timed]
+    alpha: Timed
+
+
+class Eliminated(NamedTuple):
+    """loop: the clocks that must pass before the row's words are read again."""
+
+    later: list[Timed]
+    alpha: Timed
+    clipped: Timed
+    weight_clipped: Timed
+    loop: int
+
+
+class Gain(NamedTuple):
+    """g is `mantissa / 2**(exponent * EXPONENT_SHIFT)`, and `coarse` is it at the exponent 0."""
+
+    mantissa: Timed
+    exponent: Timed
+    coarse: Timed
+
+
+@dataclass(frozen=True)
+class Row:
+    """The hardware of a row. Each of `lanes` takes the next few of the later residuals."""
+
+    pipe: Pipeline
+    formats: RlsFormats
+    settings: Mapping[str, Sequence[Timed]]
+    energy: Store
+    lanes: Sequence[Store]
+    in_turns: bool
+
+    def eliminate(self, index: Timed, v: Residuals, learn: Timed, tail: Timed) -> Eliminated:
+        """`index` is the row in the stores, and `tail` whether it is among the `tail_rows`."""
+        pipe, core = self.pipe, self.formats.core
+        active = self._is_active(v.pivot, learn, tail)
+        weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
+        weighted = weighted.narrowed(core.error)
+        energy, loop = self._energy(index, pipe.multiply(weighted, v.pivot, "square"), active)
+        gain = self._gain(weighted, energy)
+        used = pipe.multiply(weighted, gain.coarse).floor(core.step.fraction)
+        alpha = subtract(pipe, v.alpha, used)
+
+        # A late read keeps the coefficients' loop short. An early one lets the next row start.
+        time = 2 if self.in_turns else max(gain.mantissa.time - _ELIMINATION_CLOCKS, 2)
+        waiting, later, clipped, weight_clipped = list(v.later), [], [], []
+        for lane in self.lanes:
+            burst, waiting = fold(pipe, waiting[: lane.beats], time), waiting[lane.beats :]
+            k = lane.read(index, burst.time, core.tap.fraction, "k")
+            difference = self._less(burst, pipe.multiply(k, v.pivot))
+            residuals, overflows = saturate(pipe, difference, core.error, "residual")
+            change = self._change(gain, difference, overflows)
+            later += unfold(pipe, residuals)
+            clipped += accumulate(pipe, overflows, lane.beats)
+            weight_clipped.append(lane.add(index, change))
+            loop = max(loop, change.time + lane.latency - k.time)
+        overflowed = any_of(pipe, clipped, "clipped")
+        alpha = _passed_on(pipe, alpha, overflowed, core.step.width)
+        return Eliminated(later, alpha, overflowed, any_of(pipe, weight_clipped, "clipped"), loop)
+
+    def _is_active(self, pivot: Timed, learn: Timed, tail: Timed) -> Timed:
+        """A row that forgets rests while its pivot is small too, or noise would wind it up."""
+
+        def active(
+            pivot: Value, learn: Value, tail: Value, forgetting: Value, least: Value
+        ) -> Value:
+            small = Mux(pivot[-1], ~pivot, pivot) < least
+            return learn & ~(small & (tail | forgetting.any()))
+
+        settings = *self.settings["forgetting"], *self.settings["least_residual"]
+        operands = pivot, learn, tail, *settings
+        return self.pipe.logic(active, *operands, cost=Delay.ADD + 2 * Delay.LUT, name="active")
+
+    def _energy(self, index: Timed, square: Timed, active: Timed) -> tuple[Timed, int]:
+        """The new r, and the length of its loop."""
+        pipe, to = self.pipe, self.formats.energy
+        [forgetting] = self.settings["forgetting"]
+        old = self.energy.read(index, max(square.time - 1, 1), to.fraction, "energy")
+        forgets = pipe.logic(
+            lambda active, by: active & by.any(), active, forgetting, cost=Delay.LUT, name="forgets"
+        )
+        decay = gated(pipe, shifted(pipe, old, forgetting, Value.shift_right), forgets)
+        change = pipe.registered(subtract(pipe, square.floor(to.fraction), decay, "growth"))
+        self.energy.add(index, change.floor(to.fraction + 1))
+        floor = Timed.steady(self.formats.floor, to.fraction)
+        loop = change.time + self.energy.latency - old.time
+        return total(pipe, [old, floor, change], "energy"), loop
+
+    def _gain(self, weighted: Timed, energy: Timed) -> Gain:
+        """The division is by a table of the energy's leading bits, and a shift."""
+        pipe, formats = self.pipe, self.formats
+        lowest, width = formats.floor.bit_length() - 1, formats.energy.width
+        energy = energy.rewired(energy.value[:width])
+        above_floor = energy.rewired(energy.value[lowest + 1 :])
+        octave = by_leading_one(pipe, above_floor, range(width - lowest))
+        padded = energy.rewired(Cat(Const(0, MANTISSA_WIDTH), energy.value)[lowest:])
+        leading = shifted(pipe, padded, octave, Value.shift_right)
+        address = leading.rewired(leading.value[:MANTISSA_WIDTH])
+        reciprocal = lookup(pipe, reciprocals(), address, RECIPROCAL.fraction, "reciprocal")
+
+        product = pipe.multiply(weighted, reciprocal, "gain")
+        at_floor = product.rewired(
+            product.value, product.fraction + lowest - formats.energy.fraction
+        )
+        gain = shifted(pipe, at_floor.floor(formats.gain.fraction), octave, Value.shift_right)
+        gain = gain.narrowed(formats.gain)
+        size, spare = formats.mantissa.width, formats.gain.width - formats.mantissa.width
+
+        def spare_groups(code: Value) -> Value:
+            exponent: Value = Const(0)
+            for n in range(1, EXPONENTS):
+                top = code[-n * EXPONENT_SHIFT - 1 :]
+                exponent = Mux(top.all() | ~top.any(), n, exponent)
+            return exponent
+
+        def normalised(code: Value, exponent: Value) -> Value:
+            parts = [code[spare - n * EXPONENT_SHIFT :][:size] for n in range(EXPONENTS)]
+            return pick(parts, exponent).as_signed()
+
+        exponent = pipe.logic(spare_groups, gain, cost=2 * Delay.LUT, name="exponent", fraction=0)
+        mantissa = pipe.logic(
+            normalised,
+            gain,
+            exponent,
+            cost=Delay.mux(EXPONENTS),
+            name="mantissa",
+            fraction=formats.mantissa.fraction,
+        )
+        return Gain(pipe.registered(mantissa), exponent, gain.narrowed(formats.mantissa))
+
+    def _less(self, v: Timed, product: Timed) -> Timed:
+        """v - product, to the nearest."""
+        error = self.formats.core.error
+        # A one below v rounds the difference, in the same adder.
+        halfway = v.rewired(Cat(1, v.floor(error.fraction).value).as_signed(), error.fraction + 1)
+        return subtract(self.pipe, halfway, product, "residual").floor(error.fraction)
+
+    def _change(self, gain: Gain, residuals: Timed, overflows: Timed) -> Timed:
+        """g v. A residual that overflows gives up its low bits, and takes one from g's exponent."""
+        pipe, to, width = self.pipe, self.formats.change, self.formats.core.error.width
+
+        def fitted(code: Value, coarse: Value) -> Value:
+            return Mux(coarse, code.shift_right(EXPONENT_SHIFT), code)[:width].as_signed()
+
+        operand = pipe.logic(fitted, residuals, overflows, cost=Delay.LUT, name="operand")
+        product = pipe.multiply(operand, gain.mantissa)
+        first = product.fraction - to.fraction - EXPONENT_SHIFT
+        shifts = [first + n * EXPONENT_SHIFT for n in range(EXPONENTS + 1)]
+        exponent = pipe.logic(
+            lambda exponent, coarse: (exponent + ~coarse)[: EXPONENTS.bit_length()],
+            gain.exponent,
+            overflows,
+            cost=Delay.LUT,
+            name="exponent",
+        )
+        return pipe.logic(
+            lambda code, exponent: pick([code.shift_right(shift) for shift in shifts], exponent),
+            product,
+            exponent,
+            cost=Delay.mux(len(shifts)),
+            name="change",
+            fraction=to.fraction,
+        ).narrowed(to)
+
+
+def _passed_on(pipe: Pipeline, alpha: Timed, stop: Timed, width: int) -> Timed:
+    """α in `width` unsigned bits. It is zero on `stop`, or if rounding has made it negative."""
+    return pipe.logic(
+        lambda code, stop: Mux(code[-1] | stop, 0, code[:width]),
+        alpha,
+        stop,
+        cost=Delay.LUT,
+        name="alpha",
+    )

@@ -1,0 +1,274 @@
+# amaranth: UnusedElaboratable=no
+"""Recursive least squares: a sample passes the rows of a triangle, one after another.
+
+A `fold` of less than a row's length gives every row hardware of its own, and the samples follow
+each other through them. Otherwise, and in a band, the rows take turns on the hardware of one. No
+update is ever pending, so every folding gives the same bits.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from amaranth.hdl import Const, Module, Mux, Signal
+from amaranth.lib import wiring
+
+from ...bases.basis import Band, Basis, Sample
+from ...bases.dense import MAX_TERMS
+from ...errors import InputError, require_between
+from ...fixed import Codes, Format, Reals
+from ...pipeline import Delay, Pipeline, Tiling, Timed, any_of, saturate, subtract
+from ...registers import WEIGHT_BASE, WORD, Access, Register
+from ...specification import Specification
+from ..plan import Plan, Replan
+from ..rule import Outcome, Rule, sample_step, smoothing_step
+from ..weights import serve_banks
+from .formats import FORGETTING, RlsFormats
+from .row import Residuals, Row
+from .store import Store
+from .triangle import Triangle
+
+_HEADROOM, _HEADROOM_FOR_TAILS = 5, 7
+"""For the coefficients of correlated terms, and for those that reach 1 / `_LEAST_RESIDUAL`."""
+_LEAST_RESIDUAL = 2**-7
+_LOADED_ENERGY = 1.0
+"""Of weights that are loaded. At the floor, the first noisy samples would overrule them."""
+
+
+class Errors(NamedTuple):
+    """What is left of each target, whether a residual clipped, and whether a coefficient did."""
+
+    values: Sequence[Timed]
+    clipped: Timed
+    weight_clipped: Timed
+
+
+class Rls(Rule):
+    name = "rls"
+    scope = f"up to {MAX_TERMS} fixed features, or any Gaussian array of one input"
+
+    def suits(self, basis: Basis) -> bool:
+        return not basis.hidden_sets and 0 < (basis.band_width or 0) <= MAX_TERMS
+
+    def check(self, design: Specification) -> None:
+        unsupported = {
+            "lookahead": design.lookahead,
+            "channels": design.channels > 1,
+            "freezing": design.basis.has_masks,
+            "learns = false": not design.learns,
+        }
+        if settings := [name for name, given in unsupported.items() if given]:
+            raise InputError(f"the rule rls cannot have {settings[0]}; use nlms")
+        reason = "an energy takes a weight's word"
+        require_between("with rls, weight_width", design.weight_width, 28, WORD.width, reason)
+
+    def registers(self, design: Specification) -> Sequence[Register]:
+        residual = Format(design.data_width - 1, design.data_width - 1, signed=False)
+        least, setting = int(residual.encode(_LEAST_RESIDUAL)), Access.SETTING
+        return [
+            *smoothing_step(design, design.formats.step, 0.5),
+            Register("forgetting", setting, FORGETTING, "n in λ = 1 - 2**-n, or 0 for λ = 1"),
+            Register(
+                "least_residual", setting, residual, "a row with a smaller pivot may rest", least
+            ),
+        ]
+
+    def weight_addresses(self, design: Specification) -> Codes:
+        return WEIGHT_BASE + Triangle.of(design).offsets
+
+    def weights(self, design: Specification, words: Codes) -> Reals:
+        """Of the coefficients as the multipliers see them."""
+        triangle, tap = Triangle.of(design), design.formats.tap
+        coefficients = words[..., : -triangle.rows] >> design.weight_width - tap.width
+        weights = triangle.weights(tap.decode(coefficients))
+        return weights.reshape(*words.shape[:-1], *design.bank_addresses.shape)
+
+    def words(self, design: Specification, weights: Reals) -> Codes:
+        triangle, formats = Triangle.of(design), design.formats
+        coefficients = triangle.coefficients(weights.reshape(design.outputs, -1))
+        energies = RlsFormats(formats).energy.encode(np.full(triangle.rows, _LOADED_ENERGY))
+        return np.append(formats.weight.encode(coefficients + formats.tap.lsb / 2), energies)
+
+    def usual_settings(self, design: Specification) -> dict[str, Any]:
+        """The rows take turns, which is the smallest form that loses no time."""
+        triangle = Triangle.of(design)
+        headroom = _HEADROOM_FOR_TAILS if triangle.tail_rows else _HEADROOM
+        return {"weight_width": WORD.width, "weight_headroom": headroom, "fold": triangle.columns}
+
+    def foldings(self, design: Specification) -> Iterator[tuple[int, int | None]]:
+        columns = Triangle.of(design).columns
+        unrolled = (fold for fold in (8, 12, 16, 24, 32, 48) if fold < columns)
+        in_turns = (columns * times for times in (1, 2, 3, 4, 8, 16, 32))
+        return ((fold, 0) for fold in (*unrolled, *in_turns) if fold > design.fold)
+
+    def first_plan(self, design: Specification) -> Plan:
+        triangle = Triangle.of(design)
+        if _is_unrolled(design):
+            return Plan(max(design.fold, 2), 0)
+        rows = max(design.fold, triangle.columns, 2)
+        return Plan(rows * triangle.rows_a_sample, 0, row_interval=rows)
+
+    def build(
+        self,
+        pipe: Pipeline,
+        design: Specification,
+        sample: Sample,
+        port: wiring.PureInterface,
+        plan: Plan,
+    ) -> Outcome:
+        # A basis that is told that nothing learns spends no multipliers on φ·φ.
+        predicting = design.predicting()
+        band = design.basis.band(pipe, predicting, sample)
+        arrange = _unrolled if _is_unrolled(design) else _in_turns
+        errors = arrange(pipe, design, sample, band, port, plan)
+        results = [
+            saturate(pipe, subtract(pipe, target, error), design.formats.error, "prediction")
+            for target, error in zip(sample.target, errors.values, strict=True)
+        ]
+        clipped = any_of(pipe, [errors.clipped, *(flag for _, flag in results)], "clipped")
+        return Outcome([y for y, _ in results], clipped, errors.weight_clipped)
+
+
+def _is_unrolled(design: Specification) -> bool:
+    triangle = Triangle.of(design)
+    return not triangle.banded and design.fold < triangle.columns
+
+
+def _first_alpha(pipe: Pipeline, sample: Sample) -> Timed:
+    """The step, up to 1, so that α times a residual is no larger than a residual."""
+    step = sample_step(pipe, sample)
+    return pipe.logic(
+        lambda code: Mux(code[-1], 1 << step.fraction, code), step, cost=Delay.LUT, name="alpha"
+    )
+
+
+def _unrolled(
+    pipe: Pipeline,
+    design: Specification,
+    sample: Sample,
+    band: Band,
+    port: wiring.PureInterface,
+    plan: Plan,
+) -> Errors:
+    triangle, pipe.patience = Triangle.of(design), 0
+    rows = []
+    for index in range(triangle.rows):
+        length = triangle.length(index)
+        beats = Tiling(1, length, pipe.fold).beats
+        lanes = [range(start, min(start + beats, length)) for start in range(0, length, beats)]
+        rows.append(_row(pipe, design, sample, range(index, index + 1), lanes))
+    _serve(pipe.m, port, rows)
+
+    targets, terms, alpha = sample.target, band.features, _first_alpha(pipe, sample)
+    clipped = weight_clipped = Timed.steady(0)
+    for index, row in enumerate(rows):
+        pivot, *terms = (x.floor(design.formats.error.fraction) for x in terms)
+        v = Residuals(pivot, [*targets, *terms], alpha)
+        tail = Timed.steady(Const(index < triangle.tail_rows, 1))
+        done = row.eliminate(Timed.steady(0), v, sample.learn, tail)
+        if done.loop > plan.interval:
+            raise Replan(replace(plan, interval=done.loop))
+        targets, terms, alpha = (
+            done.later[: design.outputs],
+            done.later[design.outputs :],
+            done.alpha,
+        )
+        clipped = any_of(pipe, [clipped, done.clipped], "clipped")
+        weight_clipped = any_of(pipe, [weight_clipped, done.weight_clipped], "clipped")
+    return Errors(targets, clipped, weight_clipped)
+
+
+def _in_turns(
+    pipe: Pipeline,
+    design: Specification,
+    sample: Sample,
+    band: Band,
+    port: wiring.PureInterface,
+    plan: Plan,
+) -> Errors:
+    """The rows enter a pipeline of their own, and pass the residuals on in registers."""
+    triangle, core, outputs = Triangle.of(design), design.formats, design.outputs
+    pipe.m.submodules.rows = m = Module()
+    enter, left = Signal(), Signal(range(triangle.rows_a_sample))
+    inner = pipe.nested(m, enter, interval=plan.row_interval)
+    inner.patience = max(0, design.fold - triangle.columns)
+    row = _row(inner, design, sample, range(triangle.rows), [range(triangle.columns)])
+    _serve(m, port, [row])
+
+    def register(number_format: Format, name: str) -> Timed:
+        signal = Signal(number_format.shape, name=name, reset_less=True)
+        return Timed(signal, number_format.fraction, name=name)
+
+    index = register(Format(max(1, (triangle.rows - 1).bit_length()), 0, False), "row")
+    alpha, learn = register(core.step, "alpha"), register(Format(1, 0, False), "learn")
+    v = [register(core.error, f"residual_{n}") for n in range(1 + triangle.columns)]
+    targets, (pivot, *terms) = v[:outputs], v[outputs:]
+    # Each of these is written just after it was read, and well before it is read again.
+    later = [replace(x, life=math.inf) for x in (*targets, *terms)]
+    tail = Timed(left >= triangle.rows_a_sample - triangle.tail_rows, delay=Delay.LUT, name="tail")
+    done = row.eliminate(index, Residuals(pivot, later, alpha), learn, tail)
+
+    passed_on = [*zip(v, done.later, strict=False), (alpha, inner.registered(done.alpha))]
+    needed = 1 + max(x.time for _, x in [*passed_on[outputs : outputs + 1], passed_on[-1]])
+    if max(needed, done.loop - triangle.columns) > plan.row_interval:
+        raise Replan(replace(plan, row_interval=max(needed, done.loop - triangle.columns)))
+    for target, x in passed_on:
+        with m.If(inner.valid(x.time)):
+            m.d.sync += target.value.eq(x.value)
+    with m.If(inner.valid(done.later[-1].time)):
+        m.d.sync += v[-1].value.eq(0)
+    clipped, weight_clipped = (register(Format(1, 0, False), "clipped") for _ in range(2))
+    for sticky, flag in (clipped, done.clipped), (weight_clipped, done.weight_clipped):
+        flag = inner.registered(flag)
+        with m.If(inner.valid(flag.time) & flag.value):
+            m.d.sync += sticky.value.eq(1)
+
+    row_ends = inner.valid(plan.row_interval - 1) & left.any()
+    m.d.sync += enter.eq(row_ends)
+    with m.If(row_ends):
+        m.d.sync += [left.eq(left - 1), index.value.eq(index.value + 1)]
+    inner.finish()
+
+    first = band.first or Timed.steady(0)
+    given = [*sample.target, *band.features, _first_alpha(pipe, sample), sample.learn, first]
+    given = pipe.align([pipe.registered(x) for x in given])
+    start = given[0].time
+    with m.If(pipe.valid(start)):
+        for target, x in zip([*v, alpha, learn, index], given, strict=True):
+            m.d.sync += target.value.eq(x.floor(target.fraction).value)
+        m.d.sync += [clipped.value.eq(0), weight_clipped.value.eq(0)]
+        m.d.sync += [enter.eq(1), left.eq(triangle.rows_a_sample - 1)]
+
+    length = (triangle.rows_a_sample - 1) * plan.row_interval + inner.length + 1
+    if length > plan.interval:
+        raise Replan(replace(plan, interval=length))
+    *errors, clipped, weight_clipped = (
+        replace(x, time=start + length) for x in (*targets, clipped, weight_clipped)
+    )
+    return Errors(errors, clipped, weight_clipped)
+
+
+def _row(
+    pipe: Pipeline, design: Specification, sample: Sample, rows: range, lanes: Sequence[range]
+) -> Row:
+    """The hardware of some `rows` of the triangle, with a store for each range of columns."""
+    triangle, formats, width = Triangle.of(design), RlsFormats(design.formats), design.weight_width
+    widths = width, formats.change.width, formats.core.tap.width
+    base = rows.start << triangle.column_width
+    energy_base = triangle.energy_base + rows.start
+    return Row(
+        pipe,
+        formats,
+        sample.settings,
+        Store(pipe, energy_base, 1, (width, width + 2, width), len(rows)),
+        [Store(pipe, base + lane.start, len(lane), widths, len(rows)) for lane in lanes],
+        in_turns=len(rows) > 1,
+    )
+
+
+def _serve(m: Module, port: wiring.PureInterface, rows: Sequence[Row]) -> None:
+    stores = [store for row in rows for store in (row.energy, *row.lanes)]
+    decoded = (store.decode(m, port.address) for store in stores)
+    serve_banks(m, port, [store.bank for store in stores], decoded)

@@ -1,0 +1,51 @@
+"""How a map is trained by recursive least squares."""
+
+import math
+
+import numpy as np
+
+from bellwork_hdl.errors import InputError, Option
+
+from ..training import TrainingRun, first_pass
+from .choice import choose_size_and_smooth
+from .training_plan import Task, TrainingPlan
+from .trial import STRAIGHT_LINE_SMOOTH
+
+_TOTAL_WEIGHT = 1 << 14
+"""Fewer rows are repeated, until the ridge of a start from zero counts for nothing."""
+
+_LEAST_WEIGHT = 2**-6
+"""Of a data row. A lighter one would be lost in the rounding."""
+
+_MOST_STIFFNESS = 16
+"""The weight of the curvature rows over that of the data. More would outrun a band's fill."""
+
+
+def plan_rls(task: Task) -> TrainingPlan:
+    """A row's weight is its step, which is at most 1, times how often it is given.
+
+    The outputs share one triangle, and so one λ.
+    """
+    trial, smooth = choose_size_and_smooth(task)
+    samples, curvature, ratio = trial.weighted_rows(smooth)
+    if (excess := ratio * len(curvature) / len(samples) / _MOST_STIFFNESS) > 1:
+        smooth = float(f"{min(smooth, STRAIGHT_LINE_SMOOTH) / excess / 1.05:.2g}")
+        if task.smooth is not None:
+            raise InputError(
+                t"at a size of {trial.model.size}, rls takes a {Option('smooth')} of up to "
+                t"{smooth:g}; lower {Option('size')}, or use nlms"
+            )
+        samples, curvature, ratio = trial.weighted_rows(smooth)
+    weight = max(_TOTAL_WEIGHT / (len(samples) + ratio * len(curvature)), _LEAST_WEIGHT)
+    passes, repeats = math.ceil(weight), math.ceil(weight * ratio)
+    record = np.concatenate([np.tile(samples, passes), np.tile(curvature, repeats)])
+    record = np.random.default_rng(0).permutation(record)
+
+    encode = trial.model.design.formats.step.encode
+    settings = {"smoothing_step": (int(encode(weight * ratio / repeats)),)} if repeats else {}
+    stages = first_pass(record, int(encode(weight / passes)), settings)
+    smooths = [smooth] * len(trial.model.outputs)
+    run = TrainingRun(trial.start, stages, np.ones(len(smooths), bool))
+    # It goes on with rows that weigh as much as those it has learned.
+    model = trial.model.with_codes(step=encode(min(weight, 1)))
+    return TrainingPlan(model, [run], smooth, smooths, passes, trial.minimum(smooths))
