@@ -32,6 +32,7 @@ from .triangle import Triangle
 
 _HEADROOM, _HEADROOM_FOR_TAILS = 5, 7
 """For the coefficients of correlated terms, and for those that reach 1 / `_LEAST_RESIDUAL`."""
+_FRACTION = 22
 _LEAST_RESIDUAL = 2**-7
 _LOADED_ENERGY = 1.0
 """Of weights that are loaded. At the floor, the first noisy samples would overrule them."""
@@ -95,7 +96,8 @@ class Rls(Rule):
         """The rows take turns, which is the smallest form that loses no time."""
         triangle = Triangle.of(design)
         headroom = _HEADROOM_FOR_TAILS if triangle.tail_rows else _HEADROOM
-        return {"weight_width": WORD.width, "weight_headroom": headroom, "fold": triangle.columns}
+        width = 1 + headroom + _FRACTION
+        return {"weight_width": width, "weight_headroom": headroom, "fold": triangle.columns}
 
     def foldings(self, design: Specification) -> Iterator[tuple[int, int | None]]:
         columns = Triangle.of(design).columns
@@ -233,17 +235,20 @@ def _in_turns(
 
     first = band.first or Timed.steady(0)
     given = [*sample.target, *band.features, _first_alpha(pipe, sample), sample.learn, first]
-    given = pipe.align([pipe.registered(x) for x in given])
-    start = given[0].time
-    with m.If(pipe.valid(start)):
-        for target, x in zip([*v, alpha, learn, index], given, strict=True):
+    loads = [pipe.align([x], Delay.LUT)[0] for x in given]
+    start = max(x.time for x in loads)
+    # Each is loaded as late as it is still there, so that nothing has to hold it.
+    times = [int(min(start, x.time + x.life - 1)) for x in loads]
+    for target, x, time in zip([*v, alpha, learn, index], loads, times, strict=True):
+        with m.If(pipe.valid(time)):
             m.d.sync += target.value.eq(x.floor(target.fraction).value)
+    with m.If(pipe.valid(start)):
         m.d.sync += [clipped.value.eq(0), weight_clipped.value.eq(0)]
         m.d.sync += [enter.eq(1), left.eq(triangle.rows_a_sample - 1)]
 
     length = (triangle.rows_a_sample - 1) * plan.row_interval + inner.length + 1
-    if length > plan.interval:
-        raise Replan(replace(plan, interval=length))
+    if (busy := start - min(times) + length) > plan.interval:
+        raise Replan(replace(plan, interval=busy))
     *errors, clipped, weight_clipped = (
         replace(x, time=start + length) for x in (*targets, clipped, weight_clipped)
     )

@@ -106,8 +106,8 @@ class OutputForm:
             filtering=True,
             conditioning="decorrelate",
         )
-        design = Design(basis, len(self.outputs), weight_width=32, weight_headroom=2)
-        return design.with_rule(self.rule)
+        design = Design(basis, len(self.outputs), weight_headroom=2)
+        return replace(design.with_rule(self.rule), weight_width=32)
 
     def pose(
         self,

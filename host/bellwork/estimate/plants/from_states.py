@@ -119,8 +119,8 @@ class StateForm:
             conditioning="decorrelate",
             freezing=bool(self.known),
         )
-        design = Design(basis, states, weight_width=32, weight_headroom=4 if self.known else 2)
-        return design.with_rule(self.rule)
+        design = Design(basis, states, weight_headroom=4 if self.known else 2)
+        return replace(design.with_rule(self.rule), weight_width=32)
 
     def pose(
         self, record: Recording, design: Design[StateSpace] | None, tick: Callable[[int], object]
