@@ -35,7 +35,7 @@ JOBS = {
     "bernstein-1d": Job((2, 3)),
     "fir-16": Job(),
     "state-space-4x2": Job((1, 2, 4)),
-    "sigmoid-network": Job((1,)),
+    "sigmoid-network": Job(),
     # These two nearly fill the chip's blocks, and a seed takes a quarter of an hour.
     "gaussian-2d": Job((1,)),
     "gaussian-1d-channels": Job((1,), copies=6),
