@@ -8,7 +8,7 @@ import importlib
 from pathlib import Path
 
 TABLES = ("cores", "baselines", "curves", "systems", "networks", "link", "paths", "lineariser")
-TABLES += ("rls", "boards")
+TABLES += ("rls", "guards", "boards")
 FOLDER = Path("build/bench")
 
 

@@ -23,10 +23,11 @@ from .streams import distance_from_float
 
 
 class Job(NamedTuple):
-    """The seeds to route a design with, and how many copies of it share the chip."""
+    """The seeds to route a design with, how many copies share the chip, and `route`'s flow."""
 
     seeds: Sequence[int] = (1, 2, 3)
     copies: int = 1
+    plain: bool = False
 
 
 JOBS = {
@@ -39,6 +40,8 @@ JOBS = {
     # These two nearly fill the chip's blocks, and a seed takes a quarter of an hour.
     "gaussian-2d": Job((1,)),
     "gaussian-1d-channels": Job((1,), copies=6),
+    "fir-16-rls": Job((1,), plain=True),
+    "gaussian-1d-rls": Job(plain=True),
 }
 HEADINGS = ("Design", "Million samples a second", "MHz by seed", "Latency, ns", "Look-ahead")
 HEADINGS += ("LUTs", "Multipliers", "RAM blocks", "Codes from float", "Stages before the learner")
@@ -61,7 +64,7 @@ class SideBySide(wiring.Component):
 
 def routed(name: str, seed: int) -> Report:
     if JOBS[name].copies == 1:
-        return route(drop_in(name, family="ecp5"), seed)
+        return route(drop_in(name, family="ecp5"), seed, plain=JOBS[name].plain)
     # The copies take the block RAM that snapshots would need.
     copies = [drop_in(name, family="ecp5", snapshots=False) for _ in range(JOBS[name].copies)]
     return route(SideBySide(copies), seed)

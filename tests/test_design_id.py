@@ -17,21 +17,21 @@ from bellwork_sim.testing.script import stimuli
 
 TERMS = {"constant": True, "signs": 1, "arrays": 1, "filtering": True, "conditioning": "scale"}
 PINNED = [
-    ("nlms", {"kind": "gaussian"}, 0xE857B474, "1966e22b9aff"),
-    ("nlms", {"kind": "bernstein", "degree": 3}, 0x898CAD82, "0e6ca577ba03"),
-    ("nlms", {"kind": "uneven", "units": 3}, 0xAD5253EA, "1d88328c8530"),
-    ("nlms", {"kind": "sigmoid", "units": 3}, 0x1C174290, "7c7ea80fab96"),
-    ("backpropagation", {"kind": "network", "units": 3}, 0x7160311F, "347c51256a7d"),
-    ("nlms", {"kind": "fir", "taps": 3, "scaling": True}, 0xE4C30738, "8a366eaefb9e"),
-    ("nlms", {"kind": "arx", "taps": 1} | TERMS, 0x33EA3563, "e02eeacf25d6"),
+    ("nlms", {"kind": "gaussian"}, 0xB1EADF59, "1966e22b9aff"),
+    ("nlms", {"kind": "bernstein", "degree": 3}, 0x84D4FC57, "0e6ca577ba03"),
+    ("nlms", {"kind": "uneven", "units": 3}, 0x7FD18EDB, "1d88328c8530"),
+    ("nlms", {"kind": "sigmoid", "units": 3}, 0x7E3D8114, "7c7ea80fab96"),
+    ("backpropagation", {"kind": "network", "units": 3}, 0xCDB5EAB6, "347c51256a7d"),
+    ("nlms", {"kind": "fir", "taps": 3, "scaling": True}, 0x68CEB7BF, "8a366eaefb9e"),
+    ("nlms", {"kind": "arx", "taps": 1} | TERMS, 0xF6EF52D0, "e02eeacf25d6"),
     (
         "nlms",
         {"kind": "state-space", "states": 1, "differencing": True} | TERMS,
-        0xC5912227,
+        0xA34C8E63,
         "a170c42c7c10",
     ),
-    ("rls", {"kind": "fir", "taps": 3}, 0x0A5793BF, "b512033738fb"),
-    ("rls", {"kind": "gaussian", "size": 8}, 0xB0FED1D4, "af23fa9f04ce"),
+    ("rls", {"kind": "fir", "taps": 3}, 0xD0043B92, "b512033738fb"),
+    ("rls", {"kind": "gaussian", "size": 8}, 0x9955B7F8, "af23fa9f04ce"),
 ]
 
 

@@ -22,7 +22,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from bellwork_hdl.core import Core, intake
-from bellwork_hdl.datapath import EVENTS, Datapath
+from bellwork_hdl.datapath import Datapath
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Format
 from bellwork_hdl.parts import Parts
@@ -50,7 +50,7 @@ class AnyNumbers(wiring.Component):
         free = (
             self.result.as_value(),
             self.weights.read_data,
-            *(getattr(self.events, e) for e in EVENTS),
+            *(getattr(self.events, e) for e in self.events.signature.members),
         )
         m.d.comb += [port.eq(AnySeq(len(port))) for port in free]
         return m

@@ -40,7 +40,8 @@ def by_rls(basis, **settings):
 
 @pytest.fixture(scope="module")
 def fir():
-    with open_device("virtual", Design.load("fir-16-rls")) as device:
+    """With its rows in turns, which compiles faster."""
+    with open_device("virtual", replace(Design.load("fir-16-rls"), fold=16)) as device:
         yield device
 
 
@@ -66,6 +67,16 @@ def test_the_shipped_designs_match_the_model(request, name):
         assert np.array_equal(board.process(samples), model.process(samples))
     assert np.array_equal(board.read_weights(), model.read_weights())
     assert board.counters() == model.counters()
+
+
+@pytest.mark.slow
+def test_the_fastest_folding_gives_the_same_bits(fir):
+    with open_device("virtual", Design.load("fir-16-rls")) as fast:
+        assert fast.design.schedule.clocks_per_sample == 5
+        fir.reset(Preset())
+        for _, samples in stimuli(fast.design, 200, np.random.default_rng(0)):
+            assert np.array_equal(fast.process(samples), fir.process(samples))
+        assert np.array_equal(fast.read_weights(), fir.read_weights())
 
 
 def test_the_reference_solves_its_normal_equations():
@@ -144,7 +155,7 @@ def test_loaded_weights_come_back_and_predict(fir):
 @pytest.mark.parametrize("name", ["fir-16", "gaussian-1d"])
 def test_a_shipped_design_is_its_namesake_and_folds_to_one_multiplier(name):
     design = Design.load(f"{name}-rls")
-    assert design == Design.load(name).with_rule(Rls())
+    assert design == replace(Design.load(name).with_rule(Rls()), fold=design.fold)
     assert fold_to(design, 1).schedule.multipliers == 1
 
 

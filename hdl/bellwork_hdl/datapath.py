@@ -10,10 +10,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from .bases.basis import Sample
+from .guards import watched
 from .parts import Parts
-from .pipeline import Delay, Pipeline, Timed, any_of
+from .pipeline import Delay, Pipeline, Timed, any_of, less
 from .rules.plan import Plan, Replan
-from .rules.rule import Rule, setting_registers
+from .rules.rule import Outcome, Rule, datapath_registers
 from .rules.weights import weight_port
 from .specification import Specification
 
@@ -23,15 +24,26 @@ EVENTS = {
     "error_saturations": "samples with a clipped result",
     "weight_saturations": "updates that clipped a weight",
 }
-"""What a core counts."""
+"""What every core counts."""
 
 _MOST_TRIALS = 60
 _HANDSHAKE_CLOCKS = 2
 """The core's input register and its output queue."""
 
 
+def guard_events(design: Specification, rule: Rule) -> dict[str, str]:
+    resting = {"resting": "samples that were not learned, as no input had moved"}
+    wild = {"wild_targets": "samples with a target past its error limit"}
+    return (resting if design.guarded else {}) | (wild if rule.screens(design) else {})
+
+
+def events_signature(design: Specification, rule: Rule) -> wiring.Signature:
+    """A pulse for each thing that is counted."""
+    return wiring.Signature({name: Out(1) for name in EVENTS | guard_events(design, rule)})
+
+
 def settings_signature(design: Specification, rule: Rule) -> wiring.Signature:
-    settings = setting_registers(design, rule)
+    settings = datapath_registers(design, rule)
     return wiring.Signature({r.name: Out(r.format.shape).array(r.count) for r in settings})
 
 
@@ -53,7 +65,7 @@ class Datapath(wiring.Component):
                 "result": Out(design.result.layout),
                 "settings": In(settings_signature(design, rule)),
                 "weights": In(weight_port(design)),
-                "events": Out(wiring.Signature({name: Out(1) for name in EVENTS})),
+                "events": Out(events_signature(design, rule)),
             }
         )
         # The timing is an outcome of building, and the core around it needs that beforehand.
@@ -67,8 +79,20 @@ class Datapath(wiring.Component):
             fold=design.fold,
             interval=plan.interval,
         )
-        sample = design.basis.preprocess(pipe, design, self._clamped_sample(pipe, design, rule))
+        given = self._clamped_sample(pipe, design, rule)
+        sample = design.basis.preprocess(
+            pipe, design, watched(pipe, given) if design.guarded else given
+        )
         outcome = rule.build(pipe, design, sample, self.weights, plan)
+        if wide := design.basis.postprocess(pipe, given, sample, outcome.prediction):
+            outcome = Outcome.saturating(
+                pipe,
+                design,
+                wide,
+                [outcome.result_clipped],
+                outcome.weight_clipped,
+                outcome.verdicts,
+            )
 
         *prediction, real = pipe.align([*outcome.prediction, sample.real], Delay.RAM)
         m.d.comb += [
@@ -79,13 +103,17 @@ class Datapath(wiring.Component):
         def of_real_samples(flag: Timed) -> Timed:
             return pipe.logic(Value.__and__, flag, sample.real, cost=Delay.LUT, name="event")
 
-        events = (
+        events = [
             sample.real,
             of_real_samples(sample.out_of_range),
             of_real_samples(outcome.result_clipped),
             outcome.weight_clipped,
-        )
-        for name, flag in zip(EVENTS, events, strict=True):
+        ]
+        if sample.resting:
+            events.append(sample.resting)
+        if outcome.verdicts:
+            events.append(any_of(pipe, [verdict.wild for verdict in outcome.verdicts], "wild"))
+        for name, flag in zip(self.events.signature.members, events, strict=True):
             flag = pipe.registered(flag)
             m.d.sync += getattr(self.events, name).eq(pipe.valid(flag.time) & flag.value)
 
@@ -110,14 +138,13 @@ class Datapath(wiring.Component):
                 Timed.steady(word, register.format.fraction, register.name)
                 for word in getattr(self.settings, register.name)
             ]
-            for register in setting_registers(design, rule)
+            for register in datapath_registers(design, rule)
         }
 
         inputs, outside = [], []
         limits = zip(fields["x"], settings["input_low"], settings["input_high"], strict=True)
         for x, low, high in limits:
-            below = pipe.logic(_less, x, low, cost=Delay.ADD, name="below", fraction=0)
-            above = pipe.logic(_less, high, x, cost=Delay.ADD, name="above", fraction=0)
+            below, above = less(pipe, x, low, "below"), less(pipe, high, x, "above")
             clamped = pipe.logic(_clamp, x, low, high, below, above, cost=Delay.mux(3), name="x")
             inputs.append(pipe.registered(clamped))
             outside += [below, above]
@@ -172,11 +199,6 @@ def close_loops(design: Specification, rule: Rule) -> Schedule:
             latency = datapath.latency + _HANDSHAKE_CLOCKS
             return Schedule(plan, latency, datapath.multiplier_count, datapath.length)
     raise AssertionError(f"the loops of {design} do not close")
-
-
-def _less(a: Value, b: Value) -> Value:
-    """One carry chain, where `<` is given two."""
-    return (a - b)[-1]
 
 
 def _clamp(x: Value, low: Value, high: Value, below: Value, above: Value) -> Value:

@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 
 from .bases import BASES
 from .bases.basis import Basis
-from .datapath import EVENTS, Schedule, close_loops
+from .datapath import EVENTS, Schedule, close_loops, guard_events
 from .errors import InputError
 from .fields import FLAG
 from .fixed import Codes
 from .registers import WORD, Access, Preset, Register, RegisterMap, Settings
 from .rules import RULES, rule_named
-from .rules.rule import Rule, setting_registers
+from .rules.rule import Rule, service_registers, setting_registers
 from .specification import Specification
 
 FILE_VERSION = 1
@@ -31,7 +31,6 @@ _FIRST_REGISTERS = (
     Register("id", Access.CONSTANT, WORD, "a hash of the design"),
     Register("version", Access.CONSTANT, WORD, "of the design format", FILE_VERSION),
     Register("flush", Access.COMMAND, FLAG, "applies every pending update"),
-    *(Register(name, Access.COUNTER, WORD, doc) for name, doc in EVENTS.items()),
 )
 _SNAPSHOT_REGISTERS = (
     Register("snapshot", Access.COMMAND, FLAG, "copies the weights, without disturbing them"),
@@ -64,8 +63,16 @@ class Design[B: Basis = Basis](Specification[B]):
 
     @cached_property
     def registers(self) -> RegisterMap:
-        snapshots = _SNAPSHOT_REGISTERS if self.snapshots else ()
-        return RegisterMap([*_FIRST_REGISTERS, *setting_registers(self, self.rule), *snapshots])
+        return RegisterMap(
+            [
+                *_FIRST_REGISTERS,
+                *_counters(EVENTS),
+                *setting_registers(self, self.rule),
+                *_SNAPSHOT_REGISTERS * self.snapshots,
+                *service_registers(self, self.rule),
+                *_counters(guard_events(self, self.rule)),
+            ]
+        )
 
     @cached_property
     def weight_addresses(self) -> Codes:
@@ -104,9 +111,14 @@ class Design[B: Basis = Basis](Specification[B]):
         largest = float(abs(weights).max()) + self.formats.tap.lsb
         headroom = max(int(largest).bit_length(), Specification.weight_headroom)
         plain = replace(plain, weight_headroom=headroom, fold=1, lookahead=None)
-        names = {register.name for register in plain.registers}
-        settings = {name: codes for name, codes in preset.settings.items() if name in names}
-        return plain, Preset(settings, plain.rule.words(plain, weights))
+        return plain, Preset(plain._own_settings(preset), plain.rule.words(plain, weights))
+
+    def without_guards(self, preset: Preset) -> tuple[Self, Preset]:
+        plain = replace(self, guards=False)
+        return plain, replace(preset, settings=plain._own_settings(preset))
+
+    def _own_settings(self, preset: Preset) -> Settings:
+        return {name: codes for name, codes in preset.settings.items() if name in self.registers}
 
     def resolved(self) -> Self:
         """The same core, with the look-ahead that the scheduler chose written out."""
@@ -158,6 +170,10 @@ class Design[B: Basis = Basis](Specification[B]):
 
 def shipped_designs() -> list[str]:
     return sorted(file.name.removesuffix(".toml") for file in _SHIPPED.iterdir())
+
+
+def _counters(events: dict[str, str]) -> list[Register]:
+    return [Register(name, Access.COUNTER, WORD, doc) for name, doc in events.items()]
 
 
 def _basis(table: Any) -> Basis:

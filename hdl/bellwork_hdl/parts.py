@@ -75,9 +75,15 @@ class Rom(wiring.Component):
 
 
 class Ram(wiring.Component):
-    """One write port, and read ports that answer in the next clock and see that write."""
+    """One write port, and read ports that answer in the next clock.
 
-    def __init__(self, shape: Shape, depth: int, *, read_ports: int) -> None:
+    transparent: whether they see that write. If not, a word must not be used as it is written.
+    """
+
+    def __init__(
+        self, shape: Shape, depth: int, *, read_ports: int, transparent: bool = True
+    ) -> None:
+        self._transparent = transparent
         self.depth = depth
         ports = {"addr_width": ceil_log2(depth), "shape": shape}
         super().__init__(
@@ -92,10 +98,14 @@ class Ram(wiring.Component):
         m.submodules.cells = cells = memory.Memory(
             shape=self.write.data.shape(), depth=self.depth, init=[]
         )
+        if not self._transparent:
+            # Or Yosys would add logic to give the old word.
+            cells.attrs["no_rw_check"] = 1
         write = cells.write_port()
         wiring.connect(m, wiring.flipped(self.write), write)
         for read in self.read:
-            wiring.connect(m, wiring.flipped(read), cells.read_port(transparent_for=[write]))
+            port = cells.read_port(transparent_for=[write] * self._transparent)
+            wiring.connect(m, wiring.flipped(read), port)
         return m
 
 

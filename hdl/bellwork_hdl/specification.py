@@ -43,6 +43,8 @@ class Specification[B: Basis = Basis]:
     learns: if false, the core only predicts, and has no hardware for updates.
     snapshots: if true, the core can copy all its weights as of one sample, and has a queue for
         the samples that arrive meanwhile.
+    guards: if true, a core that learns one stream can hold its model at rest and through wild
+        targets. Their registers start open.
     """
 
     basis: B
@@ -56,6 +58,7 @@ class Specification[B: Basis = Basis]:
     pipelining: Literal["shallow", "standard", "deep"] = "standard"
     learns: bool = True
     snapshots: bool = False
+    guards: bool = True
 
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)
@@ -82,6 +85,10 @@ class Specification[B: Basis = Basis]:
         room = SNAPSHOT_BASE if self.snapshots else WEIGHT_BASE
         if (words := self.weight_sets * self.bank_count << self.row_width) > room:
             raise InputError(f"the weights take {words} addresses; the bus has {room}")
+
+    @property
+    def guarded(self) -> bool:
+        return self.guards and self.learns and self.channels == 1
 
     @cached_property
     def formats(self) -> Formats:

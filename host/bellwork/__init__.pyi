@@ -6,6 +6,7 @@ from . import tables as tables
 from . import workflows as workflows
 from .driver import Device as Device
 from .driver import open_device as open_device
+from .errors import GuardWarning as GuardWarning
 from .errors import IdentificationWarning as IdentificationWarning
 from .errors import InputError as InputError
 from .errors import SaturationWarning as SaturationWarning

@@ -66,6 +66,7 @@ def drop_in(
     plain: bool = False,
     predict_only: bool = False,
     snapshots: bool = True,
+    guards: bool = True,
     step: float | None = None,
     forget: float | None = None,
     ports: Mapping[str, str] | None = None,
@@ -77,6 +78,7 @@ def drop_in(
     plain: valid/ready ports and no bus, in place of AXI.
     predict_only: leaves the learner out.
     snapshots: whether an AXI core that learns can copy its weights while samples flow.
+    guards: whether a core that learns keeps those of its design.
     step, forget: the step of nlms, or the forgetting factor of rls, in place of the model's.
     ports: by column, the codes that its ports are to carry, as `u12[:PER_CODE[:AT_ZERO]]`.
     """
@@ -87,6 +89,8 @@ def drop_in(
     if plain and not learns and model is None:
         raise InputError("with no learner and no bus the weights would stay zero; export a model")
     preset = (model.preset if model else Preset()).with_settings(adaptation(core, step, forget))
+    if not guards:
+        core, preset = core.without_guards(preset)
     if learns:
         core = replace(core, snapshots=snapshots and not plain)
     else:

@@ -35,6 +35,7 @@ DESIGNS = {
         ),
         outputs=2,
     ),
+    "noise filter": Design(Arx(taps=1, filtering=True, conditioning="scale"), outputs=2, fold=2),
     "narx folded": Design(
         Arx(
             taps=3,
@@ -52,7 +53,7 @@ DESIGNS = {
 def random_settings(design, rng):
     """Codes for the basis's registers. Gains and offsets clip some samples, and not all."""
     settings = {}
-    for register in design.basis.registers(design):
+    for register in *design.basis.registers(design), *design.basis.service_registers(design):
         codes = register.format
         low, high = codes.min, codes.max
         if register.name.endswith("scale"):
@@ -61,16 +62,22 @@ def random_settings(design, rng):
             low, high = -20, 20
         elif register.name.endswith("offset"):
             low, high = low // 4, high // 4
+        elif register.name == "settling":
+            high = 2
         settings[register.name] = rng.integers(low, high + 1, register.count).tolist()
     return settings
 
 
-@pytest.mark.parametrize("name", sweep(DESIGNS, ["fir folded", "state-space folded"]))
+@pytest.mark.parametrize(
+    "name", sweep(DESIGNS, ["fir folded", "state-space folded", "noise filter"])
+)
 def test_matches_its_model(simulator, name):
     design, rng = DESIGNS[name], np.random.default_rng(1)
     settings = [random_settings(design, rng) for _ in range(3)]
     if "differenced" in settings[0]:
         settings = [codes | {"differenced": [n]} for n, codes in enumerate(settings)]
+    if "noise_filter" in settings[0]:
+        settings = [codes | {"noise_filter": [n]} for n, codes in enumerate(settings)]
     script = workout(design, length=30, settings=settings)
     if "differenced" in settings[0]:
         # The workout restarts the filter at every other sample.

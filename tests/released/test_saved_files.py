@@ -34,6 +34,26 @@ def tolerance(model):
     return HOST_TOLERANCE if is_plant(model) else 0
 
 
+def tracking_losses(model, now):
+    """The weights are the same bits. Where the host undid a noise filter in floating point, the
+    core now does: its filtered target is off by up to a code, and that is magnified likewise."""
+    then, loaded = recorded(model)["tracking"], bellwork.load_model(model)
+    shift = loaded.preset.settings.get("noise_filter", [0])[0]
+    for name in [name for name in then["columns"] if name.startswith(("prediction", "error"))]:
+        rounding = 2**shift * max(column.scale.per_code for column in loaded.outputs)
+        if shift and np.allclose(now["columns"][name], then["columns"][name], 0, rounding):
+            now["columns"][name] = then["columns"][name]
+    return losses(then, now, tolerance=tolerance(model))
+
+
+def interface_losses(then, now):
+    """A window on the bus is as large as the registers need, so those of small cores have moved."""
+    for registers in then["registers"], now["registers"]:
+        for name in [name for name in registers if name.startswith(("weights", "snapshot "))]:
+            registers[name] = registers[name].partition(" | ")[2]
+    return losses(then, now, tolerance=1e-12)
+
+
 ALL_MODELS, ALL_DESIGNS = sorted(MODELS.glob("*.json")), sorted(DESIGNS.glob("*.toml"))
 
 
@@ -41,6 +61,8 @@ ALL_MODELS, ALL_DESIGNS = sorted(MODELS.glob("*.json")), sorted(DESIGNS.glob("*.
 def test_saving_a_model_again_loses_nothing(model, tmp_path):
     bellwork.load_model(model).save(tmp_path / "again.json")
     old, new = (json.loads(path.read_bytes()) for path in (model, tmp_path / "again.json"))
+    if noise_filter := old["details"].pop("learned_through", 0):
+        old["settings"]["noise_filter"] = [noise_filter]
     assert losses(old, new) == []
 
 
@@ -59,7 +81,7 @@ def test_tracking_from_a_model_gives_the_same(model, tmp_path):
     record = recorded(model)
     now = observe.tracking(model, DATA / record["data"], tmp_path)
     assert list(now["columns"]) == list(record["tracking"]["columns"])
-    assert losses(record["tracking"], now, tolerance=tolerance(model)) == []
+    assert tracking_losses(model, now) == []
 
 
 @each("model", [*filter(is_plant, ALL_MODELS)])
@@ -70,15 +92,14 @@ def test_a_plant_has_the_same_parameters(model):
 @pytest.mark.slow
 @each("model", ALL_MODELS)
 def test_the_virtual_board_tracks_from_a_model_to_the_same_values(model, tmp_path):
-    record = recorded(model)
-    now = observe.tracking(model, DATA / record["data"], tmp_path, device="virtual")
-    assert losses(record["tracking"], now, tolerance=tolerance(model)) == []
+    now = observe.tracking(model, DATA / recorded(model)["data"], tmp_path, device="virtual")
+    assert tracking_losses(model, now) == []
 
 
 @each("model", ALL_MODELS, quick=["network"])
 def test_a_model_exports_with_the_same_ports_and_registers(model, tmp_path):
     now = observe.interface(model, tmp_path)
-    assert losses(recorded(model)["interface"], now, tolerance=1e-12) == []
+    assert interface_losses(recorded(model)["interface"], now) == []
 
 
 @each("path", ALL_DESIGNS)
@@ -105,7 +126,10 @@ def test_a_design_has_the_same_layout_and_gives_the_same_bits(path):
 
 @each("path", ALL_DESIGNS, quick=["snapshots"])
 def test_a_design_exports_with_the_same_ports_and_registers(path, tmp_path):
-    assert losses(recorded(path)["interface"], observe.design_interface(path, tmp_path)) == []
+    assert (
+        interface_losses(recorded(path)["interface"], observe.design_interface(path, tmp_path))
+        == []
+    )
 
 
 @pytest.mark.parametrize(

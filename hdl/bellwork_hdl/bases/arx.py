@@ -8,10 +8,11 @@ from amaranth.hdl import Mux
 
 from ..errors import InputError, require_between
 from ..fields import FLAG, Field
-from ..pipeline import Delay, Pipeline, Timed
+from ..pipeline import Delay, Pipeline, Timed, unless
 from ..registers import Register
 from .basis import Context, Sample
 from .dense import MAX_TERMS, check_dead_time, dead_time_registers, delay_lines
+from .filtering import NOISE_FILTER_REGISTERS, unfiltered
 from .regression import Regression
 
 MAX_SIGNALS = 12
@@ -71,6 +72,16 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
     def registers(self, design: Context) -> Sequence[Register]:
         return [*dead_time_registers(self.dead_time, self.signals), *super().registers(design)]
 
+    def service_registers(self, design: Context) -> Sequence[Register]:
+        return NOISE_FILTER_REGISTERS if self.filtering and design.learns else ()
+
+    def postprocess(
+        self, pipe: Pipeline, given: Sample, sample: Sample, predictions: Sequence[Timed]
+    ) -> Sequence[Timed] | None:
+        if "noise_filter" not in sample.settings:
+            return None
+        return unfiltered(pipe, given.target, sample, predictions)
+
     def linear_terms(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         def taps(when: Timed) -> list[Timed]:
             lines = delay_lines(pipe, sample.x, sample.settings.get("dead_time"), self.taps, when)
@@ -81,7 +92,7 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
 
         [late], real, cost = sample.fields["late"], sample.real, Delay.LUT
         repeated = pipe.logic(lambda real, late: real & late, real, late, cost=cost, name="late")
-        fresh = pipe.logic(lambda real, late: real & ~late, real, late, cost=cost, name="fresh")
+        fresh = unless(pipe, real, late)
         terms = [
             pipe.logic(Mux, late, old, new, cost=cost, name="tap", fraction=new.fraction)
             for old, new in zip(taps(repeated), taps(fresh), strict=True)

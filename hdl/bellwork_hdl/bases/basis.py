@@ -41,6 +41,7 @@ class Sample:
 
     real: low for the empty samples that push pending updates out. They must leave no trace.
     fields, settings: the sample's other fields and the core's registers, by name.
+    resting: in a core with guards, whether no input has moved lately.
     """
 
     x: Sequence[Timed]
@@ -50,6 +51,7 @@ class Sample:
     out_of_range: Timed
     fields: Mapping[str, Sequence[Timed]]
     settings: Mapping[str, Sequence[Timed]]
+    resting: Timed | None = None
 
 
 @dataclass(frozen=True)
@@ -163,9 +165,19 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Those that hold the parameters of single units. They follow the rule's in the map."""
         return ()
 
+    def service_registers(self, design: Context) -> Sequence[Register]:
+        """Those that it needs only to go on learning unattended."""
+        return ()
+
     def preprocess(self, pipe: Pipeline, design: Context, sample: Sample) -> Sample:
         """The sample as the rule should see it."""
         return sample
+
+    def postprocess(
+        self, pipe: Pipeline, given: Sample, sample: Sample, predictions: Sequence[Timed]
+    ) -> Sequence[Timed] | None:
+        """What the predictions for `sample` mean for the one `given` to `preprocess`, if other."""
+        return None
 
     def features(self, pipe: Pipeline, design: Context, sample: Sample, lags: int) -> Features:
         raise NotImplementedError

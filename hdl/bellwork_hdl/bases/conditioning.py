@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from ..fixed import Format
 from ..pipeline import (
-    Delay,
     Pipeline,
     Timed,
     any_of,
@@ -15,6 +14,7 @@ from ..pipeline import (
     saturate,
     subtract,
     unfold,
+    unless,
 )
 from ..registers import Access, Register
 from .basis import Context, Sample
@@ -63,8 +63,7 @@ def with_features(
 ) -> Sample:
     """The sample with a new `x`. If that was clipped, its equation is false and is not learned."""
     outside = any_of(pipe, [sample.out_of_range, *clipped], "out_of_range")
-    learn = pipe.logic(lambda a, b: a & ~b, sample.learn, outside, cost=Delay.LUT, name="learn")
-    return replace(sample, x=x, learn=learn, out_of_range=outside)
+    return replace(sample, x=x, learn=unless(pipe, sample.learn, outside), out_of_range=outside)
 
 
 def decorrelated(

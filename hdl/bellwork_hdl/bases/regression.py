@@ -25,7 +25,7 @@ from ..pipeline import (
     pick,
     total,
 )
-from ..pipeline.filters import LOW_PASS_SHIFT_WIDTH, low_pass
+from ..pipeline.filters import LOW_PASS_SHIFT
 from ..registers import Access, Register
 from ..tables import Interpolation
 from .basis import Context, Features, Sample, UpdateMask
@@ -38,6 +38,7 @@ from .conditioning import (
     with_features,
 )
 from .dense import MAX_TERMS, Dense
+from .filtering import filtered
 from .gram import with_inner_products
 
 LEVEL = 0.5
@@ -56,8 +57,8 @@ class Regression(Dense, frozen=True, kw_only=True):
     array, units: the kind and the number of terms in one such curve. The Bernstein polynomials,
         of degree `units` + 1, leave out the two at the ends: a straight line stands in for them.
         A curve's input is a weighted sum of two linear terms, which gives it their products too.
-    filtering: whether one low-pass filter acts on every term and target. Being linear, it leaves
-        the equation true, and it takes out the noise above the plant's own frequencies.
+    filtering: whether one low-pass filter acts on every term and target, to take out the noise
+        above the plant's own frequencies.
     conditioning: whether T is diagonal ("scale") or lower triangular ("decorrelate").
     freezing: whether single weights can be held at what was written to them.
     """
@@ -137,7 +138,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         source = Format(max(1, (self.linear_count - 1).bit_length()), 0, signed=False)
         mask = Format(design.outputs, 0, signed=False)
         mixed, frozen, picks = self.mixing_count, terms * self.freezing, 2 * self.arrays
-        shift = Format(LOW_PASS_SHIFT_WIDTH, 0, signed=False)
+        shift = LOW_PASS_SHIFT
         registers = [
             Register("sign_source", setting, source, "each sign's linear term", 0, self.signs),
             Register("sign_offset", setting, data, "where each sign changes", 0, self.signs),
@@ -197,14 +198,7 @@ class Regression(Dense, frozen=True, kw_only=True):
         return replace(shared, masks=[update_mask(output) for output in range(design.outputs)])
 
     def _filtered(self, pipe: Pipeline, sample: Sample) -> Sample:
-        if not self.filtering:
-            return sample
-        [shift], [restart] = sample.settings["filter"], sample.fields["restart"]
-
-        def smooth(values: Sequence[Timed]) -> list[Timed]:
-            return each(pipe, lambda x: low_pass(pipe, x, shift, restart, sample.real), values)
-
-        return replace(sample, x=smooth(sample.x), target=smooth(sample.target))
+        return filtered(pipe, sample) if self.filtering else sample
 
     def _signs(self, pipe: Pipeline, sample: Sample, level: Timed) -> list[Timed]:
         def sign(x: Value) -> Value:

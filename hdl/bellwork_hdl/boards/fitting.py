@@ -6,10 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from ..design import Design
 from ..errors import InputError
+from ..guards import any_closed
 from ..registers import Preset
 from ..schedule import foldings
 from ..specification import MAX_FOLD
@@ -26,6 +28,8 @@ _SURELY_IN_BLOCK_RAM = 256
 _LUTS_A_MULTIPLIER = 100
 """Roughly what it costs to feed one."""
 _LONGEST_STEP = 1.25
+_MOST_FOR_GUARDS = 1.3
+"""Guards make no core larger by more than this."""
 
 
 class Shortage(NamedTuple):
@@ -53,7 +57,11 @@ class Fitter:
         self._usable = Resources(int(luts * fill), int(ffs * fill), min(dsps, multipliers), brams)
 
     def fit(self, design: Design, preset: Preset | None) -> Contents:
-        """About the fastest folding that fits, with as much of the link as there is room for."""
+        """About the fastest folding that fits, with as much of the link as there is room for.
+
+        Guards that `preset` leaves open are the first to go, and those that it sets the last.
+        """
+        needs_guards = design.guarded and preset is not None and any_closed(preset)
         smallest = self._smallest(design, preset)
         if shortage := self._estimate(smallest):
             raise self._refusal(design, shortage)
@@ -71,21 +79,27 @@ class Fitter:
                 continue
             if not (shortage := self._shortage(least) or self._synthesise(contents)):
                 return contents
+            if design.guarded and not needs_guards and shortage.ratio < _MOST_FOR_GUARDS:
+                contents = contents._replace(design=replace(candidate, guards=False))
+                if not (shortage := self._synthesise(contents)):
+                    return contents
             if hopeless := self._synthesise(smallest):
                 raise self._refusal(design, hopeless)
             worth_trying = bulk / min(shortage.ratio, _LONGEST_STEP)
 
         # The self-test goes first, and then the record buffer.
-        for trimmed in link, replace(link, self_test=False), smallest.link:
-            if not (shortage := self._synthesise(contents := smallest._replace(link=trimmed))):
+        links = link, replace(link, self_test=False), smallest.link
+        for guards, trimmed in product([True] * needs_guards + [False], links):
+            contents = Contents(replace(smallest.design, guards=guards), preset, trimmed)
+            if not (shortage := self._synthesise(contents)):
                 return contents
         assert shortage
         raise self._refusal(design, shortage)
 
     def _smallest(self, design: Design, preset: Preset | None) -> Contents:
-        """The bare link, and one lane. Folding further saves multipliers but adds registers."""
+        """The bare link, no guards and one lane. More folding adds registers."""
         one_lane = min(max(design.fold, design.outputs * design.bank_count), MAX_FOLD)
-        for candidate in foldings(replace(design, fold=one_lane, lookahead=0)):
+        for candidate in foldings(replace(design, fold=one_lane, lookahead=0, guards=False)):
             if candidate.schedule.multipliers <= self._usable.dsps:
                 break
         link = replace(self._target.link_options(design), self_test=False, record_depth=0)

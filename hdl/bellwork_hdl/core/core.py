@@ -7,13 +7,12 @@ from amaranth.hdl import Module, Mux
 from amaranth.lib import data, fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from ..datapath import EVENTS, Datapath, Schedule
+from ..datapath import Datapath, Schedule, events_signature
 from ..design import Design
 from ..parts import Parts
 from ..registers import BUS, Access, Preset
 from .decoder import BusDecoder
 from .intake import Intake
-from .register_file import EVENT_PULSES
 from .sequencer import Sequencer
 from .sweep import Loader, Snapshot
 
@@ -79,7 +78,7 @@ class Core(wiring.Component):
                 "i": In(stream.Signature(shell.sample)),
                 "o": Out(stream.Signature(shell.result)),
             }
-            | ({"bus": In(BUS)} if bus else {"events": Out(EVENT_PULSES)})
+            | ({"bus": In(BUS)} if bus else {"events": Out(events_signature(design, design.rule))})
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -126,6 +125,6 @@ class Core(wiring.Component):
             served, loaded = getattr(weights, name), getattr(loader.weights, name)
             m.d.sync += getattr(datapath.weights, name).eq(Mux(sequencer.started, served, loaded))
         # What a reset left in the datapath must not be counted on its way out.
-        for name in EVENTS:
+        for name in datapath.events.signature.members:
             m.d.sync += getattr(events, name).eq(getattr(datapath.events, name) & sequencer.started)
         return m

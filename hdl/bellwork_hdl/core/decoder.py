@@ -6,14 +6,14 @@ from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from ..datapath import settings_signature
+from ..datapath import events_signature, settings_signature
 from ..design import Design
 from ..parts import Parts
 from ..pipeline import select
 from ..pipeline.clocks import delayed
 from ..registers import BUS, SNAPSHOT_BASE, WEIGHT_BASE, WORD, Preset
 from ..rules.weights import weight_port
-from .register_file import EVENT_PULSES, RegisterFile
+from .register_file import RegisterFile
 from .sequencer import ACCESS
 from .sweep import SWEEP, WEIGHT_CLOCKS, Snapshot
 
@@ -36,7 +36,7 @@ class BusDecoder(wiring.Component):
                 "copy": In(SWEEP),
                 "weights": Out(weight_port(design)),
                 "settings": Out(settings_signature(design, design.rule)),
-                "events": In(EVENT_PULSES),
+                "events": In(events_signature(design, design.rule)),
             }
         )
 

@@ -7,13 +7,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import ceil_log2
 
-from ..datapath import EVENTS, settings_signature
+from ..datapath import events_signature, settings_signature
 from ..design import Design
 from ..pipeline import pick
 from ..pipeline.clocks import delayed
 from ..registers import WORD, Access, Preset, Register
-
-EVENT_PULSES = wiring.Signature({name: Out(1) for name in EVENTS})
 
 _SELECT_BITS = 3
 """Address bits that are decoded in one clock."""
@@ -35,7 +33,7 @@ class RegisterFile(wiring.Component):
                 "write_data": In(WORD.width),
                 "read_data": Out(WORD.width),
                 "settings": Out(settings_signature(design, design.rule)),
-                "events": In(EVENT_PULSES),
+                "events": In(events_signature(design, design.rule)),
             }
         )
 

@@ -13,7 +13,7 @@ from ..core import Shell
 from ..datapath import Datapath
 from ..design import Design
 from ..parts import Parts
-from ..pipeline import Delay, Pipeline, Timed, any_of
+from ..pipeline import Pipeline, Timed, any_of, unless
 from .ports import CLIPPED, Pinout, Port, layout
 
 
@@ -58,10 +58,7 @@ class Adapter(wiring.Component):
         learn = Timed(self.sample.learn, name="learn")
         # A target that was cut off would be learned as a wrong one.
         if cut := [flag for port, flag in clipped.items() if port.field == "target"]:
-            wrong = any_of(pipe, cut, "wrong")
-            learn = pipe.logic(
-                lambda on, off: on & ~off, learn, wrong, cost=Delay.LUT, name="learn"
-            )
+            learn = unless(pipe, learn, any_of(pipe, cut, "wrong"))
         everything = [Timed(self.real, name="real"), learn, *codes.values()]
         real, learn, *aligned = pipe.align([pipe.registered(x) for x in everything])
 

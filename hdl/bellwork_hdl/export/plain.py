@@ -7,7 +7,6 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from ..core import Core
-from ..datapath import EVENTS
 from ..design import Design
 from ..parts import Parts
 from ..registers import Preset
@@ -34,7 +33,7 @@ class PlainCore(wiring.Component):
         self.pinout = pinout = pinout or Pinout.of(design)
         self.core = Core(design, parts, preset, bus=False, shell=Adapter(design, pinout).shell)
         ignored = {"samples"} if design.learns else {"samples", "weight_saturations"}
-        self.events = [name for name in EVENTS if name not in ignored]
+        self.events = [name for name in self.core.events.signature.members if name not in ignored]
         super().__init__(
             {"i_valid": In(1), "i_ready": Out(1)}
             | {f"i_{port.name}": In(port.format.shape) for port in pinout.sample}

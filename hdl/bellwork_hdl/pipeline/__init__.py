@@ -3,14 +3,17 @@
 from .arithmetic import (
     any_of,
     by_leading_one,
+    floating,
     gated,
     interpolate,
+    less,
     lookup,
     rounded,
     saturate,
     shifted,
     subtract,
     total,
+    unless,
 )
 from .folding import Tiling, accumulate, dots, each, fold, unfold
 from .history import Recall, earlier, pending
@@ -29,9 +32,11 @@ __all__ = [
     "dots",
     "each",
     "earlier",
+    "floating",
     "fold",
     "gated",
     "interpolate",
+    "less",
     "lookup",
     "pending",
     "pick",
@@ -42,4 +47,5 @@ __all__ = [
     "subtract",
     "total",
     "unfold",
+    "unless",
 ]

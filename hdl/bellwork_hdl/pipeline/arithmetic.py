@@ -36,6 +36,11 @@ def subtract(pipe: Pipeline, a: Timed, b: Timed, name: str = "difference") -> Ti
     return pipe.logic(operator.sub, a.floor(fraction), b.floor(fraction), cost=Delay.ADD, name=name)
 
 
+def less(pipe: Pipeline, a: Timed, b: Timed, name: str) -> Timed:
+    """a < b in one carry chain, where `<` is given two. Both have the same fraction."""
+    return pipe.logic(lambda a, b: (a - b)[-1], a, b, cost=Delay.ADD, name=name, fraction=0)
+
+
 def rounded(pipe: Pipeline, x: Timed, fraction: int) -> Timed:
     """To the nearest, with halves going up."""
     return total(pipe, [x.floor(fraction + 1), Timed.steady(1, fraction + 1)]).floor(fraction)
@@ -80,6 +85,10 @@ def any_of(pipe: Pipeline, flags: Sequence[Timed], name: str) -> Timed:
         ]
         if len(flags) == 1:
             return flags[0]
+
+
+def unless(pipe: Pipeline, flag: Timed, exception: Timed) -> Timed:
+    return pipe.logic(lambda on, off: on & ~off, flag, exception, cost=Delay.LUT, name=flag.name)
 
 
 def gated(pipe: Pipeline, x: Timed, condition: Timed) -> Timed:
@@ -146,3 +155,29 @@ def shifted(pipe: Pipeline, x: Timed, by: Timed, shift: Callable[[Value, int], V
 
         x = pipe.logic(stage, x, by, cost=Delay.mux(4), name=x.name)
     return x
+
+
+def floating(pipe: Pipeline, x: Timed, to: Format, shift: int) -> tuple[Timed, Timed]:
+    """A mantissa and an exponent, with x = mantissa / 2**(exponent * shift).
+
+    `x` has the range of the mantissa's format, and a multiple of `shift` more fraction bits.
+    """
+    spare = x.fraction - to.fraction
+    exponents = range(spare // shift + 1)
+
+    def spare_groups(code: Value) -> Value:
+        exponent: Value = Const(0)
+        for n in exponents[1:]:
+            top = code[-n * shift - to.signed :]
+            exponent = Mux(overflows(top, 1) if to.signed else top.any(), exponent, n)
+        return exponent
+
+    def normalised(code: Value, exponent: Value) -> Value:
+        return pick([code[spare - n * shift :][: to.width] for n in exponents], exponent)
+
+    exponent = pipe.logic(spare_groups, x, cost=2 * Delay.LUT, name="exponent", fraction=0)
+    cost = Delay.mux(len(exponents))
+    mantissa = pipe.logic(
+        normalised, x, exponent, cost=cost, name="mantissa", fraction=to.fraction, shape=to.shape
+    )
+    return mantissa, exponent

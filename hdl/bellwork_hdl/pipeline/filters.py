@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from amaranth.hdl import Cat, Const, Mux, Signal, signed
 
+from ..fixed import Format
 from .arithmetic import gated
 from .pipeline import Pipeline, pick
 from .timed import Delay, Timed
 
-LOW_PASS_SHIFT_WIDTH = 3
+LOW_PASS_SHIFT = Format(3, 0, signed=False)
 LOW_PASS_GUARD_BITS = 8
 """One more than the longest shift, so that what a shift drops stays below half a code."""
 
@@ -77,7 +78,7 @@ def low_pass(pipe: Pipeline, x: Timed, shift: Timed, clear: Timed, when: Timed) 
     fine = x.rewired(Cat(half, x.value).as_signed(), x.fraction + LOW_PASS_GUARD_BITS)
     states = [Signal(fine.value.shape(), name=f"{x.name}_smooth") for _ in range(x.beats)]
     gap = fine.value - states[0]
-    shares = [gap.shift_right(bits) for bits in range(1 << LOW_PASS_SHIFT_WIDTH)]
+    shares = [gap.shift_right(bits) for bits in range(LOW_PASS_SHIFT.max + 1)]
     new = Mux(clear.value, 0, states[0] + pick(shares, shift.value))
     with pipe.m.If(pipe.during(range(x.time, x.time + x.beats)) & when.value):
         pipe.m.d.sync += [s.eq(later) for s, later in zip(states, [*states[1:], new], strict=True)]

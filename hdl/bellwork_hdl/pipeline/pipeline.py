@@ -2,8 +2,9 @@
 """A pipeline that places and balances its own registers."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 
@@ -37,13 +38,13 @@ def pick(values: Sequence[Value], index: Value) -> Value:
     return values[0]
 
 
+@dataclass(frozen=True)
 class SharedMultiplier:
     """One multiplier, and who uses it in each clock of the interval between samples."""
 
-    def __init__(self, part: Multiplier) -> None:
-        self.part = part
-        self.taken: set[int] = set()
-        self.turns: list[tuple[Value, Value, Value]] = []
+    part: Multiplier
+    taken: set[int] = field(default_factory=set)
+    turns: list[tuple[Value, Value, Value]] = field(default_factory=list)
 
 
 class Pipeline:
@@ -74,6 +75,7 @@ class Pipeline:
         self.patience = fold - 1
         self.interval = interval
         self._multipliers: list[SharedMultiplier] = []
+        self._within_reach: list[SharedMultiplier] = []
         self._nested: list[Pipeline] = []
         self._pipelining = pipelining
         self._enclosed = pipelining != "standard"
@@ -105,6 +107,20 @@ class Pipeline:
         )
         self._nested.append(inner)
         return inner
+
+    def meanwhile(self, enter: Value, *, interval: int) -> Pipeline:
+        """A pipeline for work that is done while this one is empty, on this one's multipliers."""
+        other = self.nested(self.m, enter, interval=interval)
+        other._within_reach = [replace(each, taken=set()) for each in self._multipliers]
+        return other
+
+    @contextmanager
+    def apart(self, when: bool = True) -> Iterator[None]:
+        """Products made within share multipliers with no others, which keeps their wires short."""
+        outside = self._within_reach
+        self._within_reach = [] if when else outside
+        yield
+        self._within_reach = outside
 
     @property
     def multiplier_count(self) -> int:
@@ -248,7 +264,7 @@ class Pipeline:
         free = (
             (multiplier, time)
             for time in range(earliest, earliest + patience + 1)
-            for multiplier in self._multipliers
+            for multiplier in self._within_reach
             if multiplier.taken.isdisjoint(slots(time))
         )
         width = self._operand_width
@@ -256,7 +272,7 @@ class Pipeline:
             self._add_multiplier(width, width, True, self._enclosed),
             earliest,
         )
-        multiplier.taken |= slots(time)
+        multiplier.taken.update(slots(time))
         return multiplier, time
 
     def _add_multiplier(
@@ -267,6 +283,7 @@ class Pipeline:
         )
         self.m.submodules[f"multiplier_{len(self._multipliers)}"] = part
         self._multipliers.append(SharedMultiplier(part))
+        self._within_reach.append(self._multipliers[-1])
         return self._multipliers[-1]
 
     def _register(self, x: Timed, time: int) -> Timed:

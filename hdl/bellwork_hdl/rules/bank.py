@@ -31,6 +31,7 @@ class WeightBank(wiring.Component):
     """
 
     READ_LATENCY = 1
+    FORWARDS = True
 
     def __init__(
         self, parts: Parts, depth: int, width: int, change_width: int, tap_width: int
@@ -85,7 +86,9 @@ class WeightBank(wiring.Component):
             m.d.comb += [self.weight.eq(new[-len(self.weight) :]), self.old.eq(new)]
             return m
 
-        m.submodules.ram = ram = self._parts.ram(signed(width), self._depth, read_ports=2)
+        m.submodules.ram = ram = self._parts.ram(
+            signed(width), self._depth, read_ports=2, transparent=self.FORWARDS
+        )
         m.d.comb += [
             ram.write.en.eq(update[3]),
             ram.write.addr.eq(address[3]),
@@ -97,16 +100,27 @@ class WeightBank(wiring.Component):
         ]
         # The last two updates have not reached the memory yet.
         trails = Signal(reset_less=True)
-        m.d.sync += [
-            trails.eq(update[2] & (address[2] == address[0])),
-            follows.eq(update[2] & (address[2] == address[1]) & ~overwrite[1]),
-            stored.eq(Mux(overwrite[1], 0, Mux(trails, new, ram.read[1].data))),
-        ]
+        if self.FORWARDS:
+            m.d.sync += [
+                trails.eq(update[2] & (address[2] == address[0])),
+                follows.eq(update[2] & (address[2] == address[1]) & ~overwrite[1]),
+            ]
+        m.d.sync += stored.eq(Mux(overwrite[1], 0, Mux(trails, new, ram.read[1].data)))
         return m
 
     def _newest(self, m: Module, read: Value, new: Value, update: Value, address: Value) -> Value:
         """The tap of a word that was `read`. The word at `address` will be `new` in a clock."""
         return read[-len(self.weight) :]
+
+
+class SpacedBank(WeightBank):
+    """The same for a small chip, where a word is left alone until it shows a result, at clock 5."""
+
+    FORWARDS = False
+
+    @staticmethod
+    def latency(depth: int) -> int:
+        return 4
 
 
 class ForwardingBank(WeightBank):

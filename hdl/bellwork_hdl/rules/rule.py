@@ -4,14 +4,15 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from amaranth.hdl import Cat, Mux, Value
 from amaranth.lib import wiring
 
 from ..bases.basis import Basis, Sample
 from ..fixed import Codes, Format, Reals
-from ..pipeline import Delay, Pipeline, Timed
+from ..guards import Verdict, input_guard_registers, target_guard_registers
+from ..pipeline import Delay, Pipeline, Timed, any_of, saturate
 from ..registers import Access, Register, Settings
 from ..specification import Specification
 from .plan import Plan
@@ -24,6 +25,22 @@ class Outcome:
     prediction: Sequence[Timed]
     result_clipped: Timed
     weight_clipped: Timed
+    verdicts: Sequence[Verdict] = ()
+
+    @classmethod
+    def saturating(
+        cls,
+        pipe: Pipeline,
+        design: Specification,
+        wide: Sequence[Timed],
+        clipped: Sequence[Timed],
+        weight_clipped: Timed,
+        verdicts: Sequence[Verdict] = (),
+    ) -> Self:
+        """From predictions that may not fit, and a flag for all that was `clipped` before them."""
+        results = [saturate(pipe, y, design.formats.error, "prediction") for y in wide]
+        flag = any_of(pipe, [*clipped, *(flag for _, flag in results)], "clipped")
+        return cls([y for y, _ in results], flag, weight_clipped, verdicts)
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,10 @@ class Rule(ABC):
     @abstractmethod
     def registers(self, design: Specification[Any]) -> Sequence[Register]:
         """What the rule adds to the register map."""
+
+    def screens(self, design: Specification[Any]) -> bool:
+        """Whether it keeps wild targets out, by `guards.screen`."""
+        return design.guarded
 
     def settings_for(self, design: Specification[Any], size: int) -> Settings:
         """Those of its registers that depend on how many of the basis's units are in use."""
@@ -101,7 +122,7 @@ class Rule(ABC):
 
 
 def setting_registers(design: Specification, rule: Rule) -> list[Register]:
-    """Every register that the datapath reads, in the order of their addresses."""
+    """The registers of the basis and the rule, in the order of their addresses."""
     data, step, inputs = design.formats.data, design.formats.step, design.basis.input_count
     return [
         Register("step", Access.SETTING, step, "the normalised step", int(step.encode(0.5))),
@@ -111,6 +132,19 @@ def setting_registers(design: Specification, rule: Rule) -> list[Register]:
         *rule.registers(design),
         *design.basis.unit_registers(design),
     ]
+
+
+def service_registers(design: Specification, rule: Rule) -> list[Register]:
+    """The further ones that keep a model whole while it learns unattended. They end the map."""
+    return [
+        *design.basis.service_registers(design),
+        *input_guard_registers(design) * design.guarded,
+        *target_guard_registers(design) * rule.screens(design),
+    ]
+
+
+def datapath_registers(design: Specification, rule: Rule) -> list[Register]:
+    return setting_registers(design, rule) + service_registers(design, rule)
 
 
 def smoothing_step(design: Specification, number_format: Format, init: float) -> list[Register]:

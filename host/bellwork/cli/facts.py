@@ -11,6 +11,7 @@ def of_model(model: bellwork.Model) -> dict[str, Any]:
         "kind": model.kind,
         "rule": model.design.rule.name,
         "ranges": model.ranges,
+        "guards": model.guards and vars(model.guards),
     }
     match model:
         case bellwork.StaticMap():

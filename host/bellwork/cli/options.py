@@ -145,6 +145,15 @@ def add_forget(parser: ArgumentParser) -> None:
     )
 
 
+def add_guards(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-guards",
+        dest="guards",
+        action="store_false",
+        help="learn every row, even at rest or with a wild target",
+    )
+
+
 def add_range(parser: ArgumentParser) -> None:
     """Add `--range`, for `ranges`."""
     parser.add_argument(

@@ -24,12 +24,15 @@ __all__ = [
 SIMULATED = ("virtual", "model")
 """The devices that can hold any design."""
 
+_INESSENTIAL = (*FOLDING, "guards")
+"""What a build may change to make a design fit."""
+
 
 def open_device(name: str = "virtual", design: Design | None = None) -> Device:
     """`name` is "virtual" (the compiled gateware), "model" (numpy) or a serial port.
 
     A board says which design it holds. If `design` is given too, a board that holds another is
-    refused; folding and pipelining may differ, so use the device's own `design` from then on.
+    refused; folding, pipelining and guards may differ, so use the device's `design` from then on.
     """
     if name in SIMULATED:
         if design is None:
@@ -68,6 +71,6 @@ def require_design(device: Device, needed: Design) -> None:
 
 
 def _essentials(design: Design) -> dict[str, object]:
-    table = {key: value for key, value in design.to_dict().items() if key not in FOLDING}
+    table = {key: value for key, value in design.to_dict().items() if key not in _INESSENTIAL}
     basis = table.pop("basis")
     return {f"basis.{key}": value for key, value in basis.items()} | table

@@ -3,6 +3,7 @@
 from bellwork_hdl.design import Design
 
 from . import rows
+from .guards import Guards, Withheld
 from .input_output import InputOutputModel
 from .loading import DesignSource, load_design, load_model
 from .model import Learned, Model
@@ -18,6 +19,7 @@ __all__ = [
     "Data",
     "Design",
     "DesignSource",
+    "Guards",
     "InputOutputModel",
     "Learned",
     "Model",
@@ -28,6 +30,7 @@ __all__ = [
     "Scale",
     "StateSpaceModel",
     "StaticMap",
+    "Withheld",
     "load_design",
     "load_model",
     "rows",

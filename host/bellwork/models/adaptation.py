@@ -30,4 +30,6 @@ def adaptation(design: Design, step: float | None = None, forget: float | None =
         )
     require_between("the forgetting factor", forget, 0.5, 1)
     nearest = min(FORGETTING_FACTORS, key=lambda factor: abs(factor - forget))
-    return {"forgetting": (FORGETTING_FACTORS.index(nearest),)}
+    # A row at its ceiling would neither forget nor remember more.
+    ceiling = {"ceiling": (0,)} if "ceiling" in design.registers else {}
+    return {"forgetting": (FORGETTING_FACTORS.index(nearest),), **ceiling}

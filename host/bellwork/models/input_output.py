@@ -1,10 +1,12 @@
 """y[t] as a function of past outputs and of present and past inputs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 import scipy
 
@@ -13,10 +15,10 @@ from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.extras import require
 from bellwork_hdl.fixed import Codes, Flags, Reals
-from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
-from bellwork_hdl.registers import Settings
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 
 from ..driver import Device
+from .file import ModelFile
 from .model import Predictor
 from .plant import FREE_RUN_LIMIT, Complexes, Plant, beyond, previous
 from .rows import Rows, row_count
@@ -47,15 +49,11 @@ class InputOutputModel(Plant[Arx | Fir]):
 
     Polynomials and poles are those of the linear part: of a nonlinear model, its linearisation in
     the middle of the columns' ranges. The constant is left out of them.
-
-    learned_through: the filter that the weights were learned with, against noise on the outputs.
     """
 
     kind = "input-output"
     bases = (Arx, Fir)
     continuous = False
-
-    learned_through: int
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,8 +61,27 @@ class InputOutputModel(Plant[Arx | Fir]):
         fed_back = len(self.outputs) * self.design.basis.feeds_back
         if not count or names[:count] != list(self.driven_by) or len(names) != count + fed_back:
             raise InputError("its columns must be the inputs, and then the outputs a row late")
-        longest = (1 << LOW_PASS_SHIFT_WIDTH) - 1 if self.design.basis.filtering else 0
-        require_between("learned_through", self.learned_through, 0, longest)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> Self:
+        """A file of 0.1.0 names its noise filter among the details, since the host set it."""
+        shift = file.details.pop("learned_through", None)
+        model = super().from_file(file)
+        if shift is None:
+            return model
+        longest = LOW_PASS_SHIFT.max * ("noise_filter" in model.design.registers)
+        require_between("learned_through", msgspec.convert(shift, int), 0, longest)
+        return model.in_service(shift)
+
+    def in_service(self, noise_filter: int, settling: int = 0) -> Self:
+        """Set to go on learning by itself, from its first sample on, through that filter."""
+        return self.with_codes_it_has(
+            noise_filter=noise_filter, settling=settling, warm_up=self.reach
+        )
+
+    @property
+    def noise_filter(self) -> int:
+        return self.preset.settings.get("noise_filter", [0])[0] * (self.step > 0)
 
     @property
     def signals(self) -> list[str]:
@@ -73,10 +90,6 @@ class InputOutputModel(Plant[Arx | Fir]):
     @property
     def learns_from(self) -> Sequence[str]:
         return [*self.signals, *filter(None, [self.time])]
-
-    @property
-    def host_settings(self) -> Settings:
-        return {"filter": (self.learned_through,)} if self.learned_through else {}
 
     @cached_property
     def taps(self) -> Codes:
@@ -95,6 +108,12 @@ class InputOutputModel(Plant[Arx | Fir]):
     def last_outputs(self) -> Sequence[int]:
         signals = range(len(self.driven_by), len(self.inputs))
         return (self.terms.linear.start + np.searchsorted(self.taps[:, 0], signals)).tolist()
+
+    @property
+    def fed_back(self) -> Flags:
+        """For each term, whether it depends on a past output."""
+        linear = self.taps[:, 0] >= len(self.driven_by)
+        return self.terms.depending_on(linear)
 
     def ports(self, rows: Rows) -> tuple[Reals, Reals]:
         u, y = (self.encode(c, rows) for c in (self.inputs[: len(self.driven_by)], self.outputs))
@@ -150,6 +169,11 @@ class InputOutputModel(Plant[Arx | Fir]):
         if len(a) > 1:
             companion[: len(a[0])] = -np.hstack(list(a[1:]))
         return np.sort_complex(np.linalg.eigvals(companion).astype(complex))
+
+    @property
+    def time_constant_rows(self) -> float:
+        slowest = abs(self.poles).max(initial=0)
+        return float(1 / (1 - slowest)) if slowest < 1 else math.inf
 
     @property
     def stable(self) -> bool:

@@ -15,12 +15,14 @@ from bellwork_hdl.bases.basis import Basis
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Codes, Flags, Reals
+from bellwork_hdl.guards import any_closed, distance_format
 from bellwork_hdl.registers import Access, Preset
 from bellwork_hdl.rules.rls.formats import FORGETTING_FACTORS
 
 from ..driver import Device, open_device, require_design
 from .adaptation import adaptation, by_least_squares
 from .file import VERSION, ModelFile
+from .guards import Guards
 from .rows import Rows
 from .scale import Column, Range
 
@@ -157,6 +159,10 @@ class Model[B: Basis = Any](ABC):
         """With other codes in some registers. Words that are not given are zero."""
         return replace(self, preset=self.preset.with_settings(self.design.settings(**codes)))
 
+    def with_codes_it_has(self, **codes: ArrayLike) -> Self:
+        """The same, leaving out the registers that the design lacks."""
+        return self.with_codes(**{n: codes[n] for n in codes if n in self.design.registers})
+
     def with_weight_codes(self, weights: Codes) -> Self:
         return replace(self, preset=replace(self.preset, weights=weights))
 
@@ -183,6 +189,26 @@ class Model[B: Basis = Any](ABC):
     def pace(self) -> dict[str, float]:
         """Whichever of `step` and `forget` its rule adapts by, as `adapting` takes it."""
         return {"step": self.step} if self.forget is None else {"forget": self.forget}
+
+    @property
+    def guards(self) -> Guards | None:
+        """None if they are all open, as where no noise was measured."""
+        if not any_closed(self.preset):
+            return None
+        settings, never = self.preset.settings, distance_format(self.design).max
+
+        def in_units(register: str, columns: Sequence[Column]) -> dict[str, float]:
+            pairs = zip(columns, settings.get(register, ()), strict=False)
+            return {c.name: code * c.scale.per_code for c, code in pairs if code < never}
+
+        [hold], [patience] = (settings.get(name, [0]) for name in ("hold", "patience"))
+        limits = in_units("error_limit", self.outputs)
+        return Guards(in_units("jitter", self.inputs), hold, limits, patience)
+
+    def without_guards(self) -> Self:
+        """On a design that has none, so that every row is learned."""
+        design, preset = self.design.without_guards(self.preset)
+        return replace(self, design=design, preset=preset)
 
     @property
     def core_weights(self) -> Reals:

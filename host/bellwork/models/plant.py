@@ -118,6 +118,11 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     @abstractmethod
     def stable(self) -> bool: ...
 
+    @property
+    @abstractmethod
+    def time_constant_rows(self) -> float:
+        """Of its slowest pole."""
+
     @abstractmethod
     def to_control(self) -> Any:
         """The linear part as a python-control system."""
@@ -159,9 +164,14 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         return ()
 
     @property
-    @abstractmethod
     def host_settings(self) -> Settings:
         """The registers that differ while the host, and not a sensor, feeds the core."""
+        return {}
+
+    @property
+    def noise_filter(self) -> int:
+        """As `filter`, for one that acts on the learning and not on the predictions."""
+        return 0
 
     def check_timing(self, rows: Rows, before: Rows, first_row: int) -> None:
         """Refuse `rows` unless they follow on evenly from the rows `before`."""
@@ -233,12 +243,17 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         """[output, term]."""
         return self.unconditioned(self.design.weights_in(self.preset))
 
+    def as_core_weights(self, weights: Reals) -> Reals:
+        """The weights of the features that make `weights[row, term]` of the terms."""
+        used, conditioned = np.flatnonzero(self.conditioning.diagonal()), np.zeros_like(weights)
+        matrix = self.conditioning[np.ix_(used, used)]
+        conditioned[:, used] = np.linalg.solve(matrix.T, weights[:, used].T).T
+        return conditioned
+
     def with_weights(self, weights: Reals) -> Self:
         """The inverse of `weights`."""
-        formats, used = self.design.formats, np.flatnonzero(self.conditioning.diagonal())
-        conditioned = np.zeros(self.design.bank_addresses.shape)
-        matrix = self.conditioning[np.ix_(used, used)]
-        conditioned[: len(weights), used] = np.linalg.solve(matrix.T, weights[:, used].T).T
+        formats, conditioned = self.design.formats, np.zeros(self.design.bank_addresses.shape)
+        conditioned[: len(weights)] = self.as_core_weights(weights)
         if abs(conditioned).max() > formats.weight.decode(formats.weight.max) * 1.001:
             raise InputError(
                 t"the model needs weights up to {abs(conditioned).max():.3g}, which the design "
@@ -285,13 +300,12 @@ class PlantTracker:
         for name, words in plant.host_settings.items():
             device.set(name, words)
         self._plant, self._device = plant, device
-        [self._added_filter] = plant.host_settings.get("filter", [0])
         self._codes, self._count = device.read_weights(), 0
         self._before: Rows = {name: np.zeros(0) for name in plant.learns_from}
         self._filter_state: Reals | None = None
 
     def __call__(self, rows: Rows) -> Learned:
-        plant, shift = self._plant, self._added_filter
+        plant, shift = self._plant, self._plant.noise_filter
         plant.check_timing(rows, self._before, self._count)
         joined = concatenated([self._before, rows])
         piece = plant.equations(joined)[row_count(self._before) :]
@@ -301,11 +315,8 @@ class PlantTracker:
         prediction, parameters = self._process(piece.samples)
 
         # A row without an equation has no prediction, and is given no error.
-        target = np.where(piece.usable[:, None], target, piece.target)
+        target = piece.target if shift else np.where(piece.usable[:, None], target, piece.target)
         prediction = np.where(piece.usable[:, None], prediction, target)
-        if shift:
-            # The filter passes only 2**-shift of a new row's error.
-            prediction, target = piece.target - (target - prediction) * 2**shift, piece.target
         return Learned(
             plant.decode(plant.outputs, prediction),
             plant.decode(plant.outputs, target),

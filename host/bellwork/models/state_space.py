@@ -1,5 +1,6 @@
 """dx/dt = Ax + Bu + c, and perhaps signs and curves of some of x and u."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -190,6 +191,10 @@ class StateSpaceModel(Plant[StateSpace]):
     def poles(self) -> Complexes:
         """In radians a second."""
         return np.sort_complex(np.linalg.eigvals(self.A).astype(complex))
+
+    @property
+    def time_constant_rows(self) -> float:
+        return float(-1 / self.poles.real.max() / self.period) if self.stable else math.inf
 
     @property
     def stable(self) -> bool:

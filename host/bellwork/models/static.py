@@ -21,7 +21,7 @@ from bellwork_sim.reference.rls import rls
 from ..driver import Device
 from .adaptation import by_least_squares
 from .model import Learned, Model, Predictor, Tracker
-from .rows import Rows, matrix, part, pieces
+from .rows import Rows, matrix, part, pieces, row_count
 from .scale import Column, Range, Scale, value_range
 
 _FLOAT_FEATURES = 1 << 22
@@ -114,10 +114,14 @@ class StaticMap(Model[Static]):
         x = self.design.formats.data.decode(samples["x"][~outside])
         return self.with_codes(**self.design.basis.blank(self.design, self.size, x).settings)
 
+    def in_range(self, rows: Rows) -> Rows:
+        """The rows that can be learned."""
+        return part(rows, ~self.samples(rows, learn=True)[1])
+
     def shuffled_in_range(self, rows: Rows) -> Rows:
-        """The rows that can be learned, in an order that is random but always the same."""
-        inside = np.flatnonzero(~self.samples(rows, learn=True)[1])
-        return part(rows, np.random.default_rng(0).permutation(inside))
+        """Those, in an order that is random but always the same."""
+        inside = self.in_range(rows)
+        return part(inside, np.random.default_rng(0).permutation(row_count(inside)))
 
     def unrounded(self, rows: Rows) -> tuple[Reals, Reals]:
         """The inputs as codes and the targets in data units, each as [row, column]."""

@@ -97,6 +97,12 @@ class Terms:
         mask[self.array(0).start : self.array(arrays).start] = True
         return mask
 
+    def depending_on(self, linear: Flags) -> Flags:
+        """Flags for the terms that depend on any of the `linear` terms that are flagged."""
+        signs, arrays = np.split(self.picks[:, linear].any(axis=1), [self.signs])
+        units = arrays.repeat(self.basis.units if self.basis else 0)
+        return np.concatenate([np.zeros(self.constant, bool), linear, signs, units])
+
     def __call__(self, linear: Reals) -> Reals:
         rows = linear.shape[:-1]
         parts = [np.full((*rows, self.constant), LEVEL), linear]

@@ -13,6 +13,7 @@ from bellwork_hdl.fixed import Codes, Reals
 from bellwork_hdl.rules import Backpropagation, Nlms, Rls, rule_named
 
 from ..driver import Device, Progress
+from ..estimate.guards import guarded_map
 from ..estimate.maps.backpropagation import plan_backpropagation
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.nlms import plan_nlms
@@ -132,7 +133,7 @@ def fit(
         saturation += Saturation.read(core, outside)
     learned = matrix(watched, targets) - errors[: row_count(watched)]
     return Fit(
-        model=model,
+        model=guarded_map(plan.in_service(model), rows, errors),
         device=core.name,
         rows=row_count(rows),
         rmse_by_output=rms(errors, axis=0),

@@ -19,8 +19,8 @@ from ..estimate.plants.from_outputs import OutputForm
 from ..estimate.plants.from_states import StateForm, uncertainty
 from ..estimate.plants.problem import Problem
 from ..estimate.plants.recording import Recording
+from ..estimate.plants.tracking import conditioned_for_tracking, in_service
 from ..models import Data, DesignSource, Plant, Range, StateSpaceModel
-from ..models.adaptation import by_least_squares
 from ..models.rows import checked, matrix, named, part, pieces, rms
 from ..progress import progress_bar
 from .predict import WARMUP
@@ -29,12 +29,6 @@ _OF_STATES = ("derivatives", "signs", "arrays", "constant", "known")
 _OF_OUTPUTS = ("nonlinear", "input_lags", "output_lags", "dead_time")
 
 HELD_OUT = 0.2
-_CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
-"""For tracking. States count as clean if they needed no filter."""
-_FORGET = 1 - 2**-8
-"""For tracking by least squares: it remembers about 250 rows."""
-_TRACKING_ENERGY = 1.5
-"""High enough that learning goes on apace in the quieter stretches."""
 _MOST_UNCERTAINTY = 0.1
 _UNCONVERGED = 0.02
 
@@ -195,9 +189,10 @@ def _identified(
 
     solution = problem.least_squares()
     learned = [convergence.weights[-1], early.weights[-1], solution]
-    blank = _conditioned_for_tracking(problem, np.vstack(learned))
+    blank = conditioned_for_tracking(problem, np.vstack(learned))
     model, without_held_out, direct = map(blank.with_weights, learned)
     errors, run = _assess(model, record, 0)
+    model = in_service(model, problem, record, errors.free_run, errors.one_step)
     result = Identified(
         model=model,
         device=opened.name,
@@ -214,18 +209,6 @@ def _identified(
         warnings=[],
     )
     return replace(result, warnings=[*record.warnings, *_warnings(result, problem, solution)])
-
-
-def _conditioned_for_tracking(problem: Problem, weights: Reals) -> Plant:
-    """The conditioning that the saved model goes on with, in which all of `weights` fit."""
-    step = _NOISY_STEP if problem.plant.filter else _CLEAN_STEP
-    if not problem.plant.continuous:
-        # A core must predict the output itself, and not the filtered one that it learned from.
-        problem, step = problem.filtered_by(0), _NOISY_STEP
-    plant = problem.conditioned(~np.isnan(problem.known), weights, _TRACKING_ENERGY)
-    return (
-        plant.adapting(forget=_FORGET) if by_least_squares(plant.design) else plant.with_step(step)
-    )
 
 
 def _assess(model: Plant, record: Recording, start: int) -> tuple[Errors, Reals]:

@@ -1,5 +1,6 @@
 """A model that learns on a device, from rows as they come."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,8 @@ from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 
 from ..driver import Device
-from ..models import Data, Learned, Model, Saturation, load_model
+from ..errors import GuardWarning
+from ..models import Data, Learned, Model, Saturation, Withheld, load_model
 from ..models.rows import checked, rms, select
 
 _RECENT_ROWS = 1000
@@ -58,6 +60,18 @@ class Session:
     def saturation(self) -> Saturation:
         return Saturation.read(self.device, self.out_of_range)
 
+    @property
+    def warnings(self) -> list[str]:
+        if self.device.design.guarded or not self.start.guards:
+            return []
+        return [
+            f"the board on {self.device.name} has no guards, so rest and wild targets can spoil "
+            "the model; build it from this model to have them"
+        ]
+
+    def withheld(self) -> Withheld:
+        return Withheld.read(self.device)
+
     def model(self) -> Model:
         """All that has been learned so far. Learning may go on afterwards."""
         return self.start.read_from(self.device)
@@ -69,12 +83,20 @@ def open_session(
     *,
     step: float | None = None,
     forget: float | None = None,
+    guards: bool = True,
     device: str | Device = "virtual",
 ) -> Iterator[Session]:
-    """Put `start` on a device to go on learning, at its own pace unless one is given."""
+    """Put `start` on a device to go on learning, at its own pace unless one is given.
+
+    Without `guards`, every row is learned, and the model that comes of it has none.
+    """
     start = load_model(start)
     if not start.design.learns:
         raise InputError("this model's design only predicts")
     start = start.adapting(step=step, forget=forget)
+    start = start if guards else start.without_guards()
     with start.on(device) as opened:
-        yield Session(start, opened)
+        session = Session(start, opened)
+        for warning in session.warnings:
+            warnings.warn(warning, GuardWarning, stacklevel=3)
+        yield session

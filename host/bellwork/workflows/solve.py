@@ -10,6 +10,7 @@ import numpy as np
 from bellwork_hdl.errors import InputError, require_between
 
 from ..driver import Device
+from ..estimate.guards import guarded_map
 from ..estimate.maps.direct import DirectSolve, first_representable
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.interpolation import on_grid
@@ -87,6 +88,7 @@ def solve(
         raise InputError(f"the Bernstein operator needs the bernstein basis, not {basis}")
 
     with model.on(device) as core:
-        errors = rms(model.residuals(core, inside), axis=0)
+        errors = model.residuals(core, inside)
         saturation = Saturation.read(core, row_count(rows) - row_count(inside))
-    return Solved(model, core.name, row_count(rows), errors, saturation, tikhonov)
+    model = guarded_map(model, rows, errors)
+    return Solved(model, core.name, row_count(rows), rms(errors, axis=0), saturation, tikhonov)

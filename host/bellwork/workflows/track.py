@@ -11,7 +11,7 @@ from bellwork_hdl.rules import Rls, rule_named
 from ..driver import Device
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.tracking import start_of_pass
-from ..models import Data, DesignSource, Model, Range, Saturation, StaticMap, load_model
+from ..models import Data, DesignSource, Model, Range, Saturation, StaticMap, Withheld, load_model
 from ..models.rows import as_rows, checked, concatenated, joined, pieces, select
 from ..models.static import MapRanges
 from .session import open_session
@@ -32,6 +32,7 @@ class Tracked:
     extra: Mapping[str, Reals]
     rmse: float
     saturation: Saturation
+    withheld: Withheld
 
 
 def track(
@@ -44,6 +45,7 @@ def track(
     rule: str | None = None,
     step: float | None = None,
     forget: float | None = None,
+    guards: bool = True,
     ranges: Mapping[str, Range] | None = None,
     design: DesignSource | None = None,
     device: str | Device = "virtual",
@@ -53,7 +55,8 @@ def track(
     From zero, `x` holds the inputs and `y` the targets. From the model `start`, the two together
     hold its `learns_from` columns, by name or in that order, and `y` may be left out.
 
-    `step` is for the `rule` "nlms", and `forget` for "rls". Each selects its rule.
+    `step` is for the `rule` "nlms", and `forget` for "rls". Each selects its rule. Without
+    `guards`, those of `start` are dropped, and every row is learned.
     """
     if start is not None:
         if (basis, size, rule, ranges, design) != (None,) * 5:
@@ -76,7 +79,7 @@ def track(
             design=design,
             device=device,
         )
-    with open_session(start, step=step, forget=forget, device=device) as session:
+    with open_session(start, step=step, forget=forget, guards=guards, device=device) as session:
         parts = [session.feed(piece) for piece in pieces(rows)]
         return Tracked(
             session.model(),
@@ -85,6 +88,7 @@ def track(
             concatenated([part.extra for part in parts]),
             session.rmse,
             session.saturation(),
+            session.withheld(),
         )
 
 

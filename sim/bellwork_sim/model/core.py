@@ -1,13 +1,18 @@
 """A whole core, as seen from its streams and its bus."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
+from bellwork_hdl.fixed import Codes
 from bellwork_hdl.registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Access, Preset
 
 from .bases import basis_model
 from .bases.basis import Batch
+from .guards import InputGuards, Screen
+from .integers import saturated
 from .rules import RULE_MODELS
 
 _BATCH_LENGTH = 4096
@@ -22,6 +27,7 @@ class CoreModel:
         self.design = design
         self._basis = basis_model(design, design.schedule.plan.max_lag)
         self._rule = RULE_MODELS[design.rule](design)
+        self._guards, self._screen = InputGuards(design), Screen(design.outputs)
         self._weights = self._rule.weights.reshape(-1)
         self._weights[design.weight_addresses - WEIGHT_BASE] = design.weights_in(preset)
         self._snapshot = self._weights[:0]
@@ -32,13 +38,28 @@ class CoreModel:
         results = self.design.result.zeros(len(samples))
         for start in range(0, len(samples), _BATCH_LENGTH):
             part = slice(start, start + _BATCH_LENGTH)
-            batch = self._basis.preprocess(Batch.of(self.design, samples[part], self._words))
-            results["prediction"][part], clipped = self._rule.run(
-                batch, self._basis.features(batch)
+            results["prediction"][part] = self._run(
+                Batch.of(self.design, samples[part], self._words)
             )
-            self._words["samples"] += len(batch.x)
-            self._words["out_of_range"] += batch.out_of_range.sum()
-            self._words["error_saturations"] += clipped.sum()
+        return results
+
+    def _run(self, given: Batch) -> Codes:
+        given = self._guards.warmed_up(given)
+        resting, batch = self._guards.resting(given), self._basis.preprocess(given)
+        batch = replace(batch, learn=batch.learn & ~resting)
+        predictions, clipped = self._rule.run(batch, self._basis.features(batch), self._screen)
+        wide = self._basis.postprocess(given, batch, predictions)
+        results = saturated(wide, self.design.formats.error)
+        counts: dict[str, int | np.integer] = {
+            "samples": len(batch.x),
+            "out_of_range": batch.out_of_range.sum(),
+            "error_saturations": (clipped | (results != wide).any(axis=1)).sum(),
+            "resting": resting.sum(),
+            "wild_targets": self._screen.wild_targets,
+        }
+        self._screen.wild_targets = 0
+        for name in counts.keys() & self._words.keys():
+            self._words[name] += counts[name]
         return results
 
     def read(self, address: int) -> int:

@@ -128,6 +128,9 @@ def workout(
     script.stream(signals["white"][:1])
     script.check_state()
 
+    if design.guarded:
+        _work_guards(script, signals)
+
     script.set("flush", 1)
     extremes = np.array([formats.weight.min, formats.weight.max])
     for address in rng.permutation(design.weight_addresses.ravel())[:_MOST_WEIGHTS_READ].tolist():
@@ -144,10 +147,26 @@ def workout(
     script.read(design.registers.address("samples"))
 
     script.reset(signals["full-scale"])
+    if "warm_up" in design.registers:
+        script.set("warm_up", 3)
     script.stream(signals["slow"], 0.1, 0.1)
     script.set("flush", 1)
     script.check_state()
     return script
+
+
+def _work_guards(script: Script, signals: dict[str, Records]) -> None:
+    """Rest and motion, and errors on both sides of a limit. The guards stay closed afterwards."""
+    design, full_scale = script.design, script.design.formats.data.max
+    limits = {"jitter": full_scale // 16, "hold": 2, "error_limit": full_scale // 4, "patience": 2}
+    limits["ceiling"] = 1 << max(design.weight_width - 17, 0)
+    for name, code in limits.items():
+        if name in design.registers:
+            script.set(name, *[code] * design.registers[name].count)
+    script.set("step", int(design.formats.step.encode(0.5)))
+    script.stream(signals["slow"])
+    script.stream(signals["white"], 0.2, 0.2)
+    script.check_state()
 
 
 def _words(payload: Payload, records: Records) -> list[int]:

@@ -18,11 +18,11 @@ from ...bases.logistic import UnitFormats
 from ...bases.network import Network
 from ...errors import InputError
 from ...fixed import Format
+from ...guards import screen, tamed, unless_resting
 from ...pipeline import (
     Delay,
     Pipeline,
     Timed,
-    any_of,
     fold,
     gated,
     rounded,
@@ -95,18 +95,20 @@ class Backpropagation(Rule):
             rounded(pipe, _output(pipe, design, weights, lanes, n), core.error.fraction)
             for n in range(design.outputs)
         ]
-        results = [saturate(pipe, y, core.error, "prediction") for y in outputs]
-        predictions, clipped = [y for y, _ in results], [flag for _, flag in results]
         if not design.learns:
             weights.serve(port)
-            return Outcome(predictions, any_of(pipe, clipped, "clipped"), Timed.steady(0))
+            return Outcome.saturating(pipe, design, outputs, [], Timed.steady(0))
 
+        sample = replace(sample, learn=unless_resting(pipe, sample))
         energies = [energy(pipe, formats, lane.response, lane.to_outputs) for lane in lanes]
         [gradient_energy] = weights.tiling.row_sums(pipe, energies)
         rate = stabilised(pipe, asked_rate(pipe, sample, derivative), gradient_energy)
-        errors = []
-        for target, y in zip(sample.target, outputs, strict=True):
+        errors, clipped, verdicts = [], [], []
+        for output, (target, y) in enumerate(zip(sample.target, outputs, strict=True)):
             error, flag = saturate(pipe, subtract(pipe, target, y), core.error, "error")
+            if design.guarded:
+                verdicts.append(screen(pipe, sample, output, target, y, sample.learn))
+                error = tamed(pipe, error, verdicts[-1])
             scaled = rounded(pipe, pipe.multiply(error, rate.mantissa), core.error.fraction)
             errors.append(scaled.narrowed(core.error))
             clipped.append(gated(pipe, flag, sample.learn))
@@ -117,7 +119,7 @@ class Backpropagation(Rule):
         if (loop := due + weights.latency - read_time) > plan.interval:
             raise Replan(replace(plan, interval=loop))
         weight_clipped = weights.update((), [pipe.at(x, due) for x in changes], port)
-        return Outcome(predictions, any_of(pipe, clipped, "clipped"), weight_clipped)
+        return Outcome.saturating(pipe, design, outputs, clipped, weight_clipped, verdicts)
 
 
 def delta_format(formats: UnitFormats) -> Format:

@@ -9,7 +9,7 @@ from amaranth.utils import ceil_log2
 
 from ...fixed import Codes
 from ...formats import EXPONENT_SHIFT, EXPONENTS, ROUNDING_MARGIN, Formats
-from ...pipeline import Delay, Pipeline, Timed, gated, lookup, pick
+from ...pipeline import Delay, Pipeline, Timed, floating, gated, lookup, pick
 
 _TABLE_ADDRESS_WIDTH = 10
 
@@ -69,30 +69,7 @@ def gain(pipe: Pipeline, formats: Formats, step: Timed, learn: Timed, energy: Ti
     width, spare = formats.gain.width, (EXPONENTS - 1) * EXPONENT_SHIFT
     wide = product.floor(formats.gain.fraction + spare)
     wide = wide.rewired(wide.value[: width + spare], wide.fraction)
-
-    def leading_zero_groups(code: Value) -> Value:
-        exponent: Value = Const(0)
-        for n in range(1, EXPONENTS):
-            exponent = Mux(code[-n * EXPONENT_SHIFT :].any(), exponent, n)
-        return exponent
-
-    def normalised(code: Value, exponent: Value) -> Value:
-        return pick(
-            [code[spare - n * EXPONENT_SHIFT :][:width] for n in range(EXPONENTS)], exponent
-        )
-
-    exponent = pipe.logic(
-        leading_zero_groups, wide, cost=2 * Delay.LUT, name="exponent", fraction=0
-    )
-    mantissa = pipe.logic(
-        normalised,
-        wide,
-        exponent,
-        cost=Delay.mux(EXPONENTS),
-        name="mantissa",
-        fraction=formats.gain.fraction,
-    )
-    return Gain(wide.narrowed(formats.gain), mantissa, exponent)
+    return Gain(wide.narrowed(formats.gain), *floating(pipe, wide, formats.gain, EXPONENT_SHIFT))
 
 
 def _reciprocal(pipe: Pipeline, formats: Formats, energy: Timed) -> Timed:

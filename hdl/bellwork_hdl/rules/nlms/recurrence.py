@@ -19,7 +19,10 @@ from ..plan import Loop, TimingViolation
 
 @dataclass(frozen=True)
 class Equation:
-    """One output's terms. Products may begin at `start`, and the error is expected at `due`."""
+    """One output's terms. Products may begin at `start`, and the error is expected at `due`.
+
+    muting: whether a sample that is not learned may have a gain, so that its error must be zero.
+    """
 
     target: Timed
     stale: Timed
@@ -27,6 +30,7 @@ class Equation:
     learn: Timed
     start: int
     due: int
+    muting: bool
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,9 @@ def _close(pipe: Pipeline, formats: Formats, equation: Equation, past: Recall) -
     )
     wide = _inverted(total(pipe, terms, "excess").floor(formats.error.fraction))
     value, overflow = saturate(pipe, wide, formats.error, "error")
+    if equation.muting:
+        # The saturation's LUT has an input to spare.
+        value = pipe.logic(lambda e, on: Mux(on, e, 0), value, equation.learn, cost=0, name="error")
     TimingViolation.check(value.time, equation.due)
     clipped = pipe.logic(Value.__and__, overflow, equation.learn, cost=Delay.LUT, name="clipped")
     return Error(pipe.at(value, equation.due), wide, clipped)
@@ -75,7 +82,7 @@ def _close_in_one_clock(
     products = _products(pipe, formats, equation, past, lags[1:])
     older = total(pipe, _known_terms(formats, equation) + products[1:], "excess")
     newest = max(x.time for x in [pipe.registered(older), *products[:1]])
-    TimingViolation.check(max(newest, pipe.registered(last).time + 1), now)
+    TimingViolation.check(max(newest, pipe.registered(last).time + 1, equation.learn.time), now)
     rest = _inverted(pipe.at(older, now))
     for product in products[:1]:
         rest = subtract(pipe, rest, pipe.at(product, now), "rest")
@@ -104,6 +111,8 @@ def _close_in_one_clock(
             skipped.eq(clipped),
         ]
     follows_skipped = Mux(pipe.valid(now), clipped, skipped)
+    if equation.muting:
+        follows_skipped = Mux(pipe.valid(now), clipped | ~learn.value, ~learned)
     m.d.comb += [
         multiplier.a.eq(Mux(follows_skipped, 0, last.value)),
         multiplier.b.eq(error),
@@ -114,6 +123,8 @@ def _close_in_one_clock(
         return Timed(value, fraction, equation.due, delay=delay, name=name)
 
     saturated = Mux(overflowed, limit_for(latest, width), latest[:width])
+    if equation.muting:
+        saturated = Mux(learned, saturated, 0)
     fraction = formats.error.fraction
     return Error(
         result(saturated.as_signed(), "error", fraction),

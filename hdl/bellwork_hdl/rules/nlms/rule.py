@@ -10,17 +10,17 @@ from amaranth.hdl import Cat, Mux, Signal
 from amaranth.lib import wiring
 
 from ...bases.basis import Basis, Features, Sample
-from ...formats import Formats
+from ...guards import screen, tamed, unless_resting
 from ...pipeline import (
     Pipeline,
     Timed,
-    any_of,
     dots,
     each,
     earlier,
     rounded,
     saturate,
     subtract,
+    unless,
 )
 from ...registers import Register
 from ...specification import Specification
@@ -69,7 +69,7 @@ class Nlms(Rule):
             stale, clipped = _predict(pipe, design, features, weights, read_time)
             wide = [rounded(pipe, y, formats.error.fraction) for y in stale]
             weights.serve(port)
-            return _outcome(pipe, formats, wide, clipped, Timed.steady(0))
+            return Outcome.saturating(pipe, design, wide, clipped, Timed.steady(0))
 
         mu = gain(pipe, formats, step, sample.learn, features.energy)
         couplings = _couplings(pipe, design, plan, features, mu)
@@ -82,19 +82,29 @@ class Nlms(Rule):
         )
         stale, clipped = _predict(pipe, design, features, weights, read_time)
 
+        # The guards go by the stale prediction, so they work beside the error's loop. A sample
+        # that they stop has an error of zero in it, which keeps it stable at every step.
+        learn, verdicts = unless_resting(pipe, sample), []
+        if design.guarded:
+            pairs = enumerate(zip(sample.target, stale, strict=True))
+            verdicts = [screen(pipe, sample, n, *pair, learn) for n, pair in pairs]
+        learns = [unless(pipe, learn, wild) for wild, _ in verdicts] or [learn] * design.outputs
+
         due = read_time + plan.error_latency
         try:
             errors = [
                 exact_error(
-                    pipe, formats, Equation(*terms, sample.learn, read_time, due), plan.loop
+                    pipe, formats, Equation(*terms, read_time, due, design.guarded), plan.loop
                 )
-                for terms in zip(sample.target, stale, couplings, strict=True)
+                for terms in zip(sample.target, stale, couplings, learns, strict=True)
             ]
         except TimingViolation as late:
             raise Replan(replace(plan, error_latency=plan.error_latency + late.clocks)) from None
 
         landing = read_time + plan.interval
         values = [error.value for error in errors]
+        if verdicts:
+            values = [tamed(pipe, *pair) for pair in zip(values, verdicts, strict=True)]
         rows, changes = update(pipe, design, plan, features, mu, values, weights, landing)
         weight_clipped = weights.update(rows, changes, port)
 
@@ -102,7 +112,7 @@ class Nlms(Rule):
             subtract(pipe, d, error.wide) for d, error in zip(sample.target, errors, strict=True)
         ]
         clipped += [error.clipped for error in errors]
-        return _outcome(pipe, formats, wide, clipped, weight_clipped)
+        return Outcome.saturating(pipe, design, wide, clipped, weight_clipped, verdicts)
 
 
 def _rows_of_channel(
@@ -156,15 +166,3 @@ def _predict(
         sums = dots(pipe, matrix, factor, formats.sum_fraction)
         clipped += [flag for _, flag in partials]
     return sums, clipped
-
-
-def _outcome(
-    pipe: Pipeline,
-    formats: Formats,
-    wide: Sequence[Timed],
-    clipped: Sequence[Timed],
-    weight_clipped: Timed,
-) -> Outcome:
-    results = [saturate(pipe, y, formats.error, "prediction") for y in wide]
-    flags = [*clipped, *(flag for _, flag in results)]
-    return Outcome([y for y, _ in results], any_of(pipe, flags, "clipped"), weight_clipped)

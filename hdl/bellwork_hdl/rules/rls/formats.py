@@ -24,6 +24,9 @@ FORGETTING_FACTORS = (1.0, *(1 - 2.0**-code for code in range(1, FORGETTING.max 
 EXPONENTS, EXPONENT_SHIFT = 3, 7
 """A gain is a mantissa and one of `EXPONENTS` exponents, each worth `EXPONENT_SHIFT` bits."""
 
+NUDGE_SHIFT = 1
+"""The nudge of a wild target is larger than a gradient rule's, as one sample counts for less."""
+
 _ENERGY_BITS = 13
 """An energy stops growing at 2 to this power. The row then forgets as fast as it learns."""
 
@@ -38,6 +41,10 @@ class RlsFormats:
     def energy(self) -> Format:
         """r less its floor, in a word like a weight's."""
         return Format(self.core.weight_width, self.core.weight_width - 1 - _ENERGY_BITS)
+
+    @property
+    def ceiling(self) -> Format:
+        return Format(self.energy.width - 1, self.energy.fraction, signed=False)
 
     @property
     def floor(self) -> int:

@@ -25,6 +25,7 @@ from ...pipeline import (
     accumulate,
     any_of,
     by_leading_one,
+    floating,
     fold,
     gated,
     lookup,
@@ -35,9 +36,11 @@ from ...pipeline import (
     total,
     unfold,
 )
+from ...pipeline.bursts import kept
 from .formats import EXPONENT_SHIFT, EXPONENTS, MANTISSA_WIDTH, RECIPROCAL, RlsFormats, reciprocals
 from .store import Store
 
+_SOONEST_READ = 2
 _ELIMINATION_CLOCKS = 2
 """At least this long from reading a coefficient to its residual."""
 
@@ -50,22 +53,27 @@ class Residuals(NamedTuple):
     alpha: Timed
 
 
-class Eliminated(NamedTuple):
-    """loop: the clocks that must pass before the row's words are read again."""
-
-    later: list[Timed]
-    alpha: Timed
-    clipped: Timed
-    weight_clipped: Timed
-    loop: int
-
-
 class Gain(NamedTuple):
     """g is `mantissa / 2**(exponent * EXPONENT_SHIFT)`, and `coarse` is it at the exponent 0."""
 
     mantissa: Timed
     exponent: Timed
     coarse: Timed
+
+
+class Eliminated(NamedTuple):
+    """loop: the clocks that must pass before the row's words are read again.
+
+    full: whether its energy is at the `ceiling`, so that it has left learning to a `Correction`.
+    """
+
+    later: list[Timed]
+    alpha: Timed
+    clipped: Timed
+    weight_clipped: Timed
+    loop: int
+    gain: Gain
+    full: Timed
 
 
 @dataclass(frozen=True)
@@ -82,30 +90,46 @@ class Row:
     def eliminate(self, index: Timed, v: Residuals, learn: Timed, tail: Timed) -> Eliminated:
         """`index` is the row in the stores, and `tail` whether it is among the `tail_rows`."""
         pipe, core = self.pipe, self.formats.core
+        if self.in_turns:
+            # An early read lets the next row start, and single products fit in around the burst.
+            differences = self._differences(index, v, _SOONEST_READ)
         active = self._is_active(v.pivot, learn, tail)
         weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
         weighted = weighted.narrowed(core.error)
-        energy, loop = self._energy(index, pipe.multiply(weighted, v.pivot, "square"), active)
+        energy, full, loop = self._energy(index, pipe.multiply(weighted, v.pivot, "square"), active)
         gain = self._gain(weighted, energy)
         used = pipe.multiply(weighted, gain.coarse).floor(core.step.fraction)
         alpha = subtract(pipe, v.alpha, used)
 
-        # A late read keeps the coefficients' loop short. An early one lets the next row start.
-        time = 2 if self.in_turns else max(gain.mantissa.time - _ELIMINATION_CLOCKS, 2)
-        waiting, later, clipped, weight_clipped = list(v.later), [], [], []
-        for lane in self.lanes:
-            burst, waiting = fold(pipe, waiting[: lane.beats], time), waiting[lane.beats :]
-            k = lane.read(index, burst.time, core.tap.fraction, "k")
-            difference = self._less(burst, pipe.multiply(k, v.pivot))
+        if not self.in_turns:
+            # A late read keeps the coefficients' loop short.
+            late = max(gain.mantissa.time - _ELIMINATION_CLOCKS, _SOONEST_READ)
+            differences = self._differences(index, v, late)
+        own_gain = gain._replace(mantissa=self._unless_full(gain.mantissa, full))
+        later, clipped, weight_clipped = [], [], []
+        for lane, (read_time, difference) in zip(self.lanes, differences, strict=True):
             residuals, overflows = saturate(pipe, difference, core.error, "residual")
-            change = self._change(gain, difference, overflows)
+            with pipe.apart(not self.in_turns):
+                change = self.change(own_gain, difference, overflows)
             later += unfold(pipe, residuals)
             clipped += accumulate(pipe, overflows, lane.beats)
             weight_clipped.append(lane.add(index, change))
-            loop = max(loop, change.time + lane.latency - k.time)
+            loop = max(loop, change.time + lane.latency - read_time)
         overflowed = any_of(pipe, clipped, "clipped")
         alpha = _passed_on(pipe, alpha, overflowed, core.step.width)
-        return Eliminated(later, alpha, overflowed, any_of(pipe, weight_clipped, "clipped"), loop)
+        any_weight = any_of(pipe, weight_clipped, "clipped")
+        return Eliminated(later, alpha, overflowed, any_weight, loop, gain, full)
+
+    def _differences(self, index: Timed, v: Residuals, time: int) -> list[tuple[int, Timed]]:
+        """For each lane, when it reads k, at `time` or soon after, and its burst of v - k pivot."""
+        pipe, waiting, differences = self.pipe, list(v.later), []
+        for lane in self.lanes:
+            values, waiting = waiting[: lane.beats], waiting[lane.beats :]
+            burst = kept(pipe, fold(pipe, values, _SOONEST_READ), time)
+            k = lane.read(index, burst.time, self.formats.core.tap.fraction, "k")
+            with pipe.apart(not self.in_turns):
+                differences.append((k.time, self._less(burst, pipe.multiply(k, v.pivot))))
+        return differences
 
     def _is_active(self, pivot: Timed, learn: Timed, tail: Timed) -> Timed:
         """A row that forgets rests while its pivot is small too, or noise would wind it up."""
@@ -120,8 +144,8 @@ class Row:
         operands = pivot, learn, tail, *settings
         return self.pipe.logic(active, *operands, cost=Delay.ADD + 2 * Delay.LUT, name="active")
 
-    def _energy(self, index: Timed, square: Timed, active: Timed) -> tuple[Timed, int]:
-        """The new r, and the length of its loop."""
+    def _energy(self, index: Timed, square: Timed, active: Timed) -> tuple[Timed, Timed, int]:
+        """The new r, whether the row is full, and the length of the loop."""
         pipe, to = self.pipe, self.formats.energy
         [forgetting] = self.settings["forgetting"]
         old = self.energy.read(index, max(square.time - 1, 1), to.fraction, "energy")
@@ -130,10 +154,17 @@ class Row:
         )
         decay = gated(pipe, shifted(pipe, old, forgetting, Value.shift_right), forgets)
         change = pipe.registered(subtract(pipe, square.floor(to.fraction), decay, "growth"))
-        self.energy.add(index, change.floor(to.fraction + 1))
+        full = Timed.steady(0)
+        if ceiling := self.settings.get("ceiling"):
+            full = pipe.logic(_reaches, old, *ceiling, cost=Delay.ADD + Delay.LUT, name="full")
+        stored = pipe.registered(self._unless_full(change, full))
+        self.energy.add(index, stored.floor(to.fraction + 1))
         floor = Timed.steady(self.formats.floor, to.fraction)
-        loop = change.time + self.energy.latency - old.time
-        return total(pipe, [old, floor, change], "energy"), loop
+        loop = stored.time + self.energy.latency - old.time
+        return total(pipe, [old, floor, change], "energy"), full, loop
+
+    def _unless_full(self, x: Timed, full: Timed) -> Timed:
+        return gated(self.pipe, x, full.rewired(~full.value)) if "ceiling" in self.settings else x
 
     def _gain(self, weighted: Timed, energy: Timed) -> Gain:
         """The division is by a table of the energy's leading bits, and a shift."""
@@ -153,28 +184,7 @@ class Row:
         )
         gain = shifted(pipe, at_floor.floor(formats.gain.fraction), octave, Value.shift_right)
         gain = gain.narrowed(formats.gain)
-        size, spare = formats.mantissa.width, formats.gain.width - formats.mantissa.width
-
-        def spare_groups(code: Value) -> Value:
-            exponent: Value = Const(0)
-            for n in range(1, EXPONENTS):
-                top = code[-n * EXPONENT_SHIFT - 1 :]
-                exponent = Mux(top.all() | ~top.any(), n, exponent)
-            return exponent
-
-        def normalised(code: Value, exponent: Value) -> Value:
-            parts = [code[spare - n * EXPONENT_SHIFT :][:size] for n in range(EXPONENTS)]
-            return pick(parts, exponent).as_signed()
-
-        exponent = pipe.logic(spare_groups, gain, cost=2 * Delay.LUT, name="exponent", fraction=0)
-        mantissa = pipe.logic(
-            normalised,
-            gain,
-            exponent,
-            cost=Delay.mux(EXPONENTS),
-            name="mantissa",
-            fraction=formats.mantissa.fraction,
-        )
+        mantissa, exponent = floating(pipe, gain, formats.mantissa, EXPONENT_SHIFT)
         return Gain(pipe.registered(mantissa), exponent, gain.narrowed(formats.mantissa))
 
     def _less(self, v: Timed, product: Timed) -> Timed:
@@ -184,7 +194,7 @@ class Row:
         halfway = v.rewired(Cat(1, v.floor(error.fraction).value).as_signed(), error.fraction + 1)
         return subtract(self.pipe, halfway, product, "residual").floor(error.fraction)
 
-    def _change(self, gain: Gain, residuals: Timed, overflows: Timed) -> Timed:
+    def change(self, gain: Gain, residuals: Timed, overflows: Timed) -> Timed:
         """g v. A residual that overflows gives up its low bits, and takes one from g's exponent."""
         pipe, to, width = self.pipe, self.formats.change, self.formats.core.error.width
 
@@ -210,6 +220,10 @@ class Row:
             name="change",
             fraction=to.fraction,
         ).narrowed(to)
+
+
+def _reaches(energy: Value, ceiling: Value) -> Value:
+    return ceiling.any() & (energy >= ceiling)
 
 
 def _passed_on(pipe: Pipeline, alpha: Timed, stop: Timed, width: int) -> Timed:

@@ -19,13 +19,15 @@ from ...bases.basis import Band, Basis, Sample
 from ...bases.dense import MAX_TERMS
 from ...errors import InputError, require_between
 from ...fixed import Codes, Format, Reals
-from ...pipeline import Delay, Pipeline, Tiling, Timed, any_of, saturate, subtract
+from ...guards import Verdict, screen, unless_resting
+from ...pipeline import Delay, Pipeline, Timed, any_of, subtract, unless
 from ...registers import WEIGHT_BASE, WORD, Access, Register
 from ...specification import Specification
 from ..plan import Plan, Replan
 from ..rule import Outcome, Rule, sample_step, smoothing_step
 from ..weights import serve_banks
-from .formats import FORGETTING, RlsFormats
+from .correction import Correction
+from .formats import FORGETTING, NUDGE_SHIFT, RlsFormats
 from .row import Residuals, Row
 from .store import Store
 from .triangle import Triangle
@@ -44,6 +46,7 @@ class Errors(NamedTuple):
     values: Sequence[Timed]
     clipped: Timed
     weight_clipped: Timed
+    verdicts: Sequence[Verdict] = ()
 
 
 class Rls(Rule):
@@ -68,13 +71,20 @@ class Rls(Rule):
     def registers(self, design: Specification) -> Sequence[Register]:
         residual = Format(design.data_width - 1, design.data_width - 1, signed=False)
         least, setting = int(residual.encode(_LEAST_RESIDUAL)), Access.SETTING
+        doc = "a row with this much energy keeps its covariance; 0 for no limit"
+        ceiling = Register("ceiling", setting, RlsFormats(design.formats).ceiling, doc)
         return [
             *smoothing_step(design, design.formats.step, 0.5),
             Register("forgetting", setting, FORGETTING, "n in λ = 1 - 2**-n, or 0 for λ = 1"),
             Register(
                 "least_residual", setting, residual, "a row with a smaller pivot may rest", least
             ),
+            *[ceiling] * self.screens(design),
         ]
+
+    def screens(self, design: Specification) -> bool:
+        """In unrolled rows, later samples have learned from a target before its error is known."""
+        return design.guarded and not _is_unrolled(design)
 
     def weight_addresses(self, design: Specification) -> Codes:
         return WEIGHT_BASE + Triangle.of(design).offsets
@@ -86,11 +96,18 @@ class Rls(Rule):
         weights = triangle.weights(tap.decode(coefficients))
         return weights.reshape(*words.shape[:-1], *design.bank_addresses.shape)
 
-    def words(self, design: Specification, weights: Reals) -> Codes:
+    def words(
+        self, design: Specification, weights: Reals, energies: Reals | float = _LOADED_ENERGY
+    ) -> Codes:
+        """For terms that are uncorrelated, and whose weighted squares have summed to `energies`."""
         triangle, formats = Triangle.of(design), design.formats
         coefficients = triangle.coefficients(weights.reshape(design.outputs, -1))
-        energies = RlsFormats(formats).energy.encode(np.full(triangle.rows, _LOADED_ENERGY))
-        return np.append(formats.weight.encode(coefficients + formats.tap.lsb / 2), energies)
+        codes = RlsFormats(formats).energy.encode(np.broadcast_to(energies, triangle.rows))
+        return np.append(formats.weight.encode(coefficients + formats.tap.lsb / 2), codes)
+
+    def energies(self, design: Specification, words: Codes) -> Codes:
+        """A view of the words that say how much each row has learned."""
+        return words[-Triangle.of(design).rows :]
 
     def usual_settings(self, design: Specification) -> dict[str, Any]:
         """The rows take turns, which is the smallest form that loses no time."""
@@ -102,7 +119,7 @@ class Rls(Rule):
     def foldings(self, design: Specification) -> Iterator[tuple[int, int | None]]:
         columns = Triangle.of(design).columns
         unrolled = (fold for fold in (8, 12, 16, 24, 32, 48) if fold < columns)
-        in_turns = (columns * times for times in (1, 2, 3, 4, 8, 16, 32))
+        in_turns = (math.ceil(columns * times) for times in (1, 1.25, 1.5, 2, 3, 4, 8, 16, 32))
         return ((fold, 0) for fold in (*unrolled, *in_turns) if fold > design.fold)
 
     def first_plan(self, design: Specification) -> Plan:
@@ -123,14 +140,13 @@ class Rls(Rule):
         # A basis that is told that nothing learns spends no multipliers on φ·φ.
         predicting = design.predicting()
         band = design.basis.band(pipe, predicting, sample)
+        sample = replace(sample, learn=unless_resting(pipe, sample))
         arrange = _unrolled if _is_unrolled(design) else _in_turns
         errors = arrange(pipe, design, sample, band, port, plan)
-        results = [
-            saturate(pipe, subtract(pipe, target, error), design.formats.error, "prediction")
-            for target, error in zip(sample.target, errors.values, strict=True)
-        ]
-        clipped = any_of(pipe, [errors.clipped, *(flag for _, flag in results)], "clipped")
-        return Outcome([y for y, _ in results], clipped, errors.weight_clipped)
+        wide = [subtract(pipe, *pair) for pair in zip(sample.target, errors.values, strict=True)]
+        return Outcome.saturating(
+            pipe, design, wide, [errors.clipped], errors.weight_clipped, errors.verdicts
+        )
 
 
 def _is_unrolled(design: Specification) -> bool:
@@ -154,12 +170,12 @@ def _unrolled(
     port: wiring.PureInterface,
     plan: Plan,
 ) -> Errors:
-    triangle, pipe.patience = Triangle.of(design), 0
+    triangle, pipe.patience = Triangle.of(design), plan.interval - 1
     rows = []
     for index in range(triangle.rows):
         length = triangle.length(index)
-        beats = Tiling(1, length, pipe.fold).beats
-        lanes = [range(start, min(start + beats, length)) for start in range(0, length, beats)]
+        # Counted from the end, a lane has the same terms in every row, so bursts pass on whole.
+        lanes = [range(max(end - pipe.fold, 0), end) for end in range(length, 0, -pipe.fold)][::-1]
         rows.append(_row(pipe, design, sample, range(index, index + 1), lanes))
     _serve(pipe.m, port, rows)
 
@@ -169,7 +185,8 @@ def _unrolled(
         pivot, *terms = (x.floor(design.formats.error.fraction) for x in terms)
         v = Residuals(pivot, [*targets, *terms], alpha)
         tail = Timed.steady(Const(index < triangle.tail_rows, 1))
-        done = row.eliminate(Timed.steady(0), v, sample.learn, tail)
+        with pipe.apart():
+            done = row.eliminate(Timed.steady(0), v, sample.learn, tail)
         if done.loop > plan.interval:
             raise Replan(replace(plan, interval=done.loop))
         targets, terms, alpha = (
@@ -231,7 +248,6 @@ def _in_turns(
     m.d.sync += enter.eq(row_ends)
     with m.If(row_ends):
         m.d.sync += [left.eq(left - 1), index.value.eq(index.value + 1)]
-    inner.finish()
 
     first = band.first or Timed.steady(0)
     given = [*sample.target, *band.features, _first_alpha(pipe, sample), sample.learn, first]
@@ -247,12 +263,22 @@ def _in_turns(
         m.d.sync += [enter.eq(1), left.eq(triangle.rows_a_sample - 1)]
 
     length = (triangle.rows_a_sample - 1) * plan.row_interval + inner.length + 1
-    if (busy := start - min(times) + length) > plan.interval:
-        raise Replan(replace(plan, interval=busy))
+    end = start + length
     *errors, clipped, weight_clipped = (
-        replace(x, time=start + length) for x in (*targets, clipped, weight_clipped)
+        replace(x, time=end) for x in (*targets, clipped, weight_clipped)
     )
-    return Errors(errors, clipped, weight_clipped)
+    verdicts = []
+    if design.guarded:
+        screened, zero = unless(pipe, sample.learn, clipped), Timed.steady(0, core.error.fraction)
+        verdicts = [
+            screen(pipe, sample, n, e, zero, screened, NUDGE_SHIFT) for n, e in enumerate(errors)
+        ]
+        correction = Correction(row, done, left, triangle.rows_a_sample)
+        end = correction.apply(pipe, errors, verdicts, screened, index.value)
+    inner.finish()
+    if (busy := end - min(times)) > plan.interval:
+        raise Replan(replace(plan, interval=busy))
+    return Errors(errors, clipped, weight_clipped, verdicts)
 
 
 def _row(

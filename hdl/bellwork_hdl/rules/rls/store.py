@@ -5,7 +5,7 @@ from amaranth.hdl import Module, Signal, Value
 
 from ...pipeline import Pipeline, Timed, accumulate, any_of
 from ...pipeline.bursts import counting
-from ..bank import ForwardingBank, WeightBank
+from ..bank import ForwardingBank, SpacedBank
 from ..weights import add_burst
 
 
@@ -22,7 +22,7 @@ class Store:
         self._beat_width = (beats - 1).bit_length()
         self._depth = (rows - 1 << self._beat_width) + beats
         # Rows that take turns come back to a word too seldom to need forwarding.
-        bank = ForwardingBank if rows == 1 else WeightBank
+        bank = ForwardingBank if rows == 1 else SpacedBank
         self.bank = bank(pipe.parts, self._depth, *widths)
         pipe.m.submodules[f"words_from_{base}"] = self.bank
         self.latency = self.bank.latency(self._depth)
@@ -48,6 +48,10 @@ class Store:
         clipped = add_burst(pipe, self.bank, address, change, self.beats)
         return any_of(pipe, accumulate(pipe, clipped, self.beats), "clipped")
 
+    def place(self, row: Value, beat: Value | int) -> Value:
+        """Of a word in the bank."""
+        return row << self._beat_width | beat
+
     def _address(self, row: Timed, time: int) -> Value:
         beat = counting(self._pipe, range(self.beats), time).value
-        return self._pipe.at(row, time, self.beats).value << self._beat_width | beat
+        return self.place(self._pipe.at(row, time, self.beats).value, beat)

@@ -59,4 +59,6 @@ def run(args: Namespace) -> Answer:
     if not result.link.self_test:
         left_out = "self-test" if result.link.record_depth else "self-test or the record buffer"
         summary.append(f"There was no room for the {left_out}.")
+    if result.design.learns and not result.design.guards:
+        summary.append("It has no guards: rest and wild targets can spoil its model.")
     return Answer(facts, "\n".join(summary))

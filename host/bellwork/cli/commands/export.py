@@ -36,6 +36,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--step", type=options.finite, metavar="MU", help="the normalised step after a reset")
     options.add_forget(parser)
+    options.add_guards(parser)
     add(
         "--port",
         type=_port,
@@ -51,7 +52,7 @@ def run(args: Namespace) -> Answer:
     if len(ports := dict(args.port)) < len(set(args.port)):
         raise InputError("--port is given twice for one column")
     names = "name", "family", "multipliers", "plain", "predict_only", "snapshots"
-    settings = options.given(args, *names, "step", "forget")
+    settings = options.given(args, *names, "step", "forget", "guards")
     done = bellwork.export(args.design, args.out, ports=ports, **settings)
     top = done.component
     timing = top.core.schedule

@@ -7,6 +7,7 @@ and `error`, a row for each row. DATA may be a live pipe. Ctrl-C ends the pass a
 import shlex
 import signal
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -38,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         "(default: chosen from the data, or the model's own)",
     )
     options.add_forget(parser)
+    options.add_guards(parser)
     options.add_output(
         parser, "--save", may_replace="model", metavar="MODEL", help="write the model at the end"
     )
@@ -50,14 +52,17 @@ def run(args: Namespace) -> Answer:
     page = options.report_page(args, f"Tracking {source}")
     start, data, total = _from_model(args) if args.model else _from_zero(args)
     trace = bellwork.report.Trace(start.tracks) if page else None
+    settings = options.given(args, "step", "forget", "guards", "device")
     with (
-        bellwork.open_session(start, **options.given(args, "step", "forget", "device")) as session,
+        warnings.catch_warnings(action="ignore", category=bellwork.GuardWarning),
+        bellwork.open_session(start, **settings) as session,
         Stop() as stop,
     ):
+        warn(session.warnings)
         _follow(args, session, stop.watch(data), total, trace)
         if not session.rows:
             raise KeyboardInterrupt
-        end, saturation = session.model(), session.saturation()
+        end, saturation, withheld = session.model(), session.saturation(), session.withheld()
         if args.save:
             end.save(args.save)
 
@@ -79,10 +84,12 @@ def run(args: Namespace) -> Answer:
         "out": args.out,
         "model": args.save,
         **facts.of_saturation(saturation),
+        **vars(withheld),
         "interrupted": stop.requested,
     }
     status = 128 + signal.SIGINT if stop.requested else 0
-    return Answer(all_facts, _summary(session, end, stop.requested), status)
+    summary = [_summary(session, end, stop.requested), *withheld.notes()]
+    return Answer(all_facts, "\n".join(summary), status)
 
 
 type Pieces = Iterable[bellwork.models.Rows]

@@ -1,11 +1,14 @@
 """How a map is trained by recursive least squares."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.rules import Rls
 
+from ...models import StaticMap
 from ..training import TrainingRun, first_pass
 from .choice import choose_size_and_smooth
 from .training_plan import Task, TrainingPlan
@@ -19,6 +22,9 @@ _LEAST_WEIGHT = 2**-6
 
 _MOST_STIFFNESS = 16
 """The weight of the curvature rows over that of the data. More would outrun a band's fill."""
+
+_MEMORY = 16
+"""The most rows for each unit that a fit counts as, beside those that it goes on to track."""
 
 
 def plan_rls(task: Task) -> TrainingPlan:
@@ -48,4 +54,22 @@ def plan_rls(task: Task) -> TrainingPlan:
     run = TrainingRun(trial.start, stages, np.ones(len(smooths), bool))
     # It goes on with rows that weigh as much as those it has learned.
     model = trial.model.with_codes(step=encode(min(weight, 1)))
-    return TrainingPlan(model, [run], smooth, smooths, passes, trial.minimum(smooths))
+    in_service = partial(_with_memory, learned=weight * len(samples), rows=len(samples))
+    return TrainingPlan(model, [run], smooth, smooths, passes, trial.minimum(smooths), in_service)
+
+
+def _with_memory(model: StaticMap, learned: float, rows: int) -> StaticMap:
+    """A map of `rows` that weighed `learned` in all, set to follow a change at a steady pace.
+
+    Forgetting would lose the parts that later rows do not visit. So the energies are scaled to
+    its memory, and the usual one becomes their ceiling.
+    """
+    if "ceiling" not in model.design.registers:
+        return model
+    words = model.design.weights_in(model.preset).copy()
+    energies = Rls().energies(model.design, words)
+    memory = min(rows, _MEMORY * model.size ** len(model.inputs))
+    energies[:] = energies * (memory / learned)
+    ceiling = np.median(energies[energies > 0]) if energies.any() else 0
+    step = model.design.formats.step.encode(1)
+    return model.with_weight_codes(words).with_codes(ceiling=ceiling, step=step)

@@ -44,6 +44,7 @@ class TrainingPlan:
     model: the blank map that the weights are for.
     exact: the minimum that the runs descend towards, solved in float. It gives [row, output] in
         the user's units, for comparison alone.
+    in_service: sets the learned map to go on by itself.
     """
 
     model: StaticMap
@@ -52,6 +53,7 @@ class TrainingPlan:
     smooth_by_output: Sequence[float]
     passes: int
     exact: Callable[[Rows], Reals] | None = None
+    in_service: Callable[[StaticMap], StaticMap] = lambda model: model
 
 
 def shuffled_stages(

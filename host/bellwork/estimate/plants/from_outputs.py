@@ -14,7 +14,7 @@ from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import require_between, require_distinct
 from bellwork_hdl.fixed import Flags
-from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 from bellwork_hdl.registers import Preset
 from bellwork_hdl.rules import Rule
 from bellwork_hdl.specification import MAX_OUTPUTS
@@ -106,7 +106,7 @@ class OutputForm:
             filtering=True,
             conditioning="decorrelate",
         )
-        design = Design(basis, len(self.outputs), weight_headroom=2)
+        design = Design(basis, len(self.outputs), weight_headroom=3)
         return replace(design.with_rule(self.rule), weight_width=32)
 
     def pose(
@@ -194,7 +194,7 @@ def _space(form: OutputForm, record: Recording, design: Design[Arx | Fir] | None
         dead_time=min(_LONGEST_DEAD_TIME, longest * 2 // 5)
         if form.dead_time is None
         else form.dead_time,
-        filters=1 << LOW_PASS_SHIFT_WIDTH,
+        filters=LOW_PASS_SHIFT.max + 1,
         arrays=MAX_ARRAYS * form.nonlinear,
         units=[form.size] if form.size else (4, 6, 8) if form.basis == "gaussian" else (2, 4, 6),
         array=form.basis or "bernstein",
@@ -231,7 +231,7 @@ def _plant(
     if design.basis.feeds_back:
         inputs += [Column(f"{output.name}[t-1]", output.scale) for output in outputs]
     columns = tuple(inputs), tuple(outputs), tuple(form.inputs)
-    plant = InputOutputModel(design, Preset(), *columns, record.dt, record.time, structure.filter)
+    plant = InputOutputModel(design, Preset(), *columns, record.dt, record.time)
     if design.basis.dead_time:
         plant = plant.with_codes(dead_time=structure.dead_times)
     if isinstance(design.basis, Fir):

@@ -13,7 +13,7 @@ from bellwork_hdl.bases.state_space import MAX_INPUTS, MAX_STATES, StateSpace
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, Option, require_between, require_distinct
 from bellwork_hdl.fixed import Flags, Reals
-from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT_WIDTH
+from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 from bellwork_hdl.registers import Preset
 from bellwork_hdl.rules import Rls, Rule
 
@@ -194,7 +194,7 @@ def _best(form: StateForm, record: Recording, design: Design[StateSpace]) -> Pro
         if steps.std() > _ROUNDING * record.dt:
             options.append(_problem(form, record, design, uneven=True))
     # A filter that is long beside the record leaves few independent rows.
-    shifts = range(min(1 << LOW_PASS_SHIFT_WIDTH, max(1, (len(record) // 30).bit_length())))
+    shifts = range(min(LOW_PASS_SHIFT.max + 1, max(1, (len(record) // 30).bit_length())))
     shifts = shifts if design.basis.filtering else range(1)
     selector = Selector[tuple[Problem, int]].by(
         lambda option: _score(option[0].filtered_by(option[1]).relative_residual.mean())

@@ -106,12 +106,23 @@ class Problem:
         errors = target - terms @ self.least_squares().T
         return np.linalg.norm(errors, axis=0) / np.linalg.norm(target, axis=0).clip(1e-30)
 
-    def conditioned(self, frozen: Flags, weights: Reals, energy: float) -> Plant:
+    def conditioned(
+        self,
+        frozen: Flags,
+        weights: Reals,
+        energy: float,
+        *,
+        bypassed: bool = False,
+        loose: Flags | bool = False,
+    ) -> Plant:
         """The plant, with features that are uncorrelated and alike in size as far as can be.
 
         A term that is `frozen` for some output is mixed into no other, so that its weight stays
         its own. Features are large enough for `weights` to fit. `energy` is their mean φ·φ
         over the least that the core normalises by.
+
+        bypassed: whether the terms must also fit without the filter.
+        loose: terms whose relation to the rest may change, so that no feature may rely on it.
         """
         plant, design, (terms, _) = self.plant, self.plant.design, self.filtered
         plant = with_frozen(plant, frozen)
@@ -120,6 +131,7 @@ class Problem:
 
         formats, gain, count = design.formats, gain_format(design), len(self.active)
         moments = terms.T @ terms / len(terms) + np.eye(count) * formats.data.lsb**2 / 12
+        moments += moments * np.outer(loose, loose)
         mixable = self.active & ~frozen.any(axis=0) & bool(design.basis.mixing_count)
         matrix = np.eye(count)
         for term in np.flatnonzero(self.active):
@@ -130,6 +142,8 @@ class Problem:
         wanted = np.sqrt(formats.energy_range[0] * energy / self.active.sum())
         sizes = np.sqrt(np.einsum("ij,jk,ik->i", matrix, moments, matrix))
         peaks = abs(terms @ matrix.T).max(axis=0) + formats.data.lsb
+        if bypassed:
+            peaks = abs(self.filtered_by(0).filtered.terms @ matrix.T).max(axis=0).clip(peaks)
         limit = _WEIGHT_SHARE * formats.weight.decode(formats.weight.max)
         to_fit = abs(np.linalg.solve(matrix.T, weights.T)).max(axis=1) / limit
         scales = np.minimum(wanted / sizes, _USUAL_PEAK / peaks).clip(to_fit, _HIGHEST_PEAK / peaks)

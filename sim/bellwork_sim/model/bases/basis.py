@@ -88,6 +88,9 @@ class BasisModel[B: Basis]:
     def preprocess(self, batch: Batch) -> Batch:
         return batch
 
+    def postprocess(self, given: Batch, batch: Batch, predictions: Codes) -> Codes:
+        return predictions
+
     def features(self, batch: Batch) -> Features:
         raise NotImplementedError
 

@@ -75,6 +75,7 @@ class RegressionModel[B: Regression](BasisModel[B]):
         super().__init__(design, lags)
         self._gram = Gram(design, lags, design.bank_count, design.formats.overlap)
         self._smooth = np.zeros(design.basis.term_count + design.outputs, np.int64)
+        self._left = 0
 
     def linear_terms(self, batch: Batch) -> Batch:
         raise NotImplementedError
@@ -103,12 +104,22 @@ class RegressionModel[B: Regression](BasisModel[B]):
         if not self.basis.filtering:
             return batch
         rows = 2 * np.hstack([batch.x, batch.target]) + 1 << LOW_PASS_GUARD_BITS - 1
-        smooth, shift = self._smooth, int(batch.settings["filter"][0])
-        for row, restart in zip(rows, batch.fields["restart"].tolist(), strict=True):
+        [noise_filter], bypass = batch.settings.get("noise_filter", [0]), _bypasses(batch)
+        smooth, shift = self._smooth, int(noise_filter or batch.settings["filter"][0])
+        given = rows[bypass]
+        for row, restart in zip(rows, (batch.fields["restart"] | bypass).tolist(), strict=True):
             row[:] = smooth = 0 * smooth if restart else smooth + (row - smooth >> shift)
-        self._smooth = smooth
+        self._smooth, rows[bypass] = smooth, given
         x, target = np.hsplit(rows >> LOW_PASS_GUARD_BITS, [batch.x.shape[1]])
-        return replace(batch, x=x, target=target)
+        learn = batch.learn & ~self._settling(bypass, batch.settings.get("settling", [0])[0])
+        return replace(batch, x=x, target=target, learn=learn)
+
+    def _settling(self, bypass: Flags, length: int) -> Flags:
+        t = np.arange(len(bypass))
+        cleared = np.maximum.accumulate(np.where(bypass, t, -1))
+        ends = np.where(cleared < 0, self._left, cleared + 1 + length)
+        self._left = max(int(ends[-1]) - len(t), 0)
+        return t < ends
 
     def features(self, batch: Batch) -> Features:
         formats, result = self.design.formats, self._gram.with_inner_products(batch.x)
@@ -120,6 +131,12 @@ class RegressionModel[B: Regression](BasisModel[B]):
         banks = np.broadcast_to(free == 1, (len(batch.x), *free.shape))
         overlaps = cut(sums, formats.sum_fraction, formats.overlap.fraction)
         return replace(result, mask=UpdateMask(banks, overlaps))
+
+
+def _bypasses(batch: Batch) -> Flags:
+    """Whether each sample goes round the noise filter."""
+    learned = batch.learn & (batch.step > 0) & (batch.fields["restart"] == 0)
+    return ~learned & bool(np.any(batch.settings.get("noise_filter", 0)))
 
 
 def _chosen(batch: Batch, kind: str) -> Codes:
@@ -140,6 +157,12 @@ class ArxModel(RegressionModel[Arx], of=Arx):
         for flag, lines in enumerate(self._lines):
             terms[late == flag] = lines.taps(batch.x[late == flag], batch.settings)
         return replace(batch, x=terms.reshape(count, -1))
+
+    def postprocess(self, given: Batch, batch: Batch, predictions: Codes) -> Codes:
+        if "noise_filter" not in given.settings:
+            return predictions
+        shifts = given.settings["noise_filter"] * ~_bypasses(given)[:, None]
+        return np.where(shifts, given.target - (batch.target - predictions << shifts), predictions)
 
 
 class StateSpaceBasisModel(RegressionModel[StateSpace], of=StateSpace):

@@ -11,6 +11,7 @@ from bellwork_hdl.rules.rls import Rls
 from bellwork_hdl.rules.rule import Rule
 
 from ..bases.basis import Batch, Features
+from ..guards import Screen
 from .backpropagation import BackpropagationModel
 from .nlms import NlmsModel
 from .rls import RlsModel
@@ -22,7 +23,7 @@ class RuleModel(Protocol):
     weights: Codes
     weight_saturations: int
 
-    def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
+    def run(self, batch: Batch, features: Features, screen: Screen) -> tuple[Codes, Flags]:
         """The predictions, and for each sample whether anything on the way to them was clipped."""
 
     def flush(self) -> None: ...

@@ -13,6 +13,7 @@ from bellwork_hdl.rules.backpropagation.rule import delta_format
 
 from ..bases.basis import Batch, Features
 from ..bases.layers import Logistic, Slopes, derivative
+from ..guards import Screen
 from ..integers import cut, nearest, saturated
 
 
@@ -46,7 +47,7 @@ class BackpropagationModel:
     def flush(self) -> None:
         """There is nothing to push out."""
 
-    def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
+    def run(self, batch: Batch, features: Features, screen: Screen) -> tuple[Codes, Flags]:
         [direct] = features.factors
         orders, axes = derivative(batch)
         in_use = np.arange(self._units) < batch.settings["units"]
@@ -63,9 +64,12 @@ class BackpropagationModel:
                 x = batch.x[t : t + 1]
                 forward = self._forward(x, direct[t : t + 1], order, axis, in_use)
                 outputs[t] = forward.outputs
+                error = batch.target[t] - outputs[t]
+                if batch.learn[t] and not screen.is_open(batch):
+                    error = np.where(*screen(batch, error), error)
                 if rate:
                     gradient = self._hidden_gradient(forward, x, order, axis)
-                    self._descend(forward.features[0], gradient, batch.target[t] - outputs[t], rate)
+                    self._descend(forward.features[0], gradient, error, rate)
 
         errors, results = batch.target - outputs, saturated(outputs, self._error)
         clipped = batch.learn & (saturated(errors, self._error) != errors).any(axis=1)

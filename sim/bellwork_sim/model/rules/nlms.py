@@ -11,6 +11,7 @@ from bellwork_hdl.rules.nlms.gain import reciprocals
 from bellwork_hdl.rules.plan import Loop
 
 from ..bases.basis import Batch, Features
+from ..guards import Screen
 from ..integers import History, cut, nearest, saturated
 
 
@@ -35,7 +36,7 @@ class NlmsModel:
             self._apply(*update)
         self._forget()
 
-    def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
+    def run(self, batch: Batch, features: Features, screen: Screen) -> tuple[Codes, Flags]:
         formats, lags, count = self._formats, self._plan.max_lag, len(batch.x)
         gain, mantissa, exponent = self._gain(batch, features.energy)
         mask = features.mask
@@ -57,6 +58,7 @@ class NlmsModel:
         predictions = np.zeros_like(batch.target)
         clipped = np.zeros(count, bool)
         pending_fraction = formats.error.fraction + formats.coupling.fraction
+        screening = not screen.is_open(batch)
         for t, learn in enumerate(batch.learn.tolist()):
             stale, clipped[t] = self._predict(places[t], [factor[t] for factor in features.factors])
             owed = cut(couplings[t] * errors[t : t + lags], pending_fraction, formats.sum_fraction)
@@ -65,10 +67,16 @@ class NlmsModel:
                 stale + owed.sum(axis=0), formats.sum_fraction, formats.error.fraction
             )
             wide = (batch.target[t] - predictions[t]) * (~self._skips & learn)
+            nudges: Codes | int = 0
+            if learn and screening:
+                rough = cut(stale, formats.sum_fraction, formats.error.fraction)
+                wild, nudges = screen(batch, batch.target[t] - rough)
+                wide, nudges = wide * ~wild, nudges * wild
             errors[t + lags] = shares = saturated(wide, formats.error)
             clipped[t] |= (overflowed := shares != wide).any()
             self._skips = overflowed & (self._plan.loop is Loop.ONE_CLOCK)
 
+            shares = shares + nudges
             for factor in outer:
                 shares = nearest(np.outer(shares, factor[t]), formats.feature.fraction, 0)
             change = np.outer(shares, direction[t]).reshape(self._design.outputs, -1)

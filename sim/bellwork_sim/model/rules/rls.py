@@ -1,5 +1,7 @@
 """Recursive least squares, by Gram-Schmidt orthogonalisation with error feedback."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from bellwork_hdl.design import Design
@@ -9,6 +11,7 @@ from bellwork_hdl.rules.rls.formats import (
     EXPONENTS,
     FLOOR_OCTAVE,
     MANTISSA_WIDTH,
+    NUDGE_SHIFT,
     RECIPROCAL,
     RlsFormats,
     reciprocals,
@@ -16,7 +19,14 @@ from bellwork_hdl.rules.rls.formats import (
 from bellwork_hdl.rules.rls.triangle import Triangle
 
 from ..bases.basis import Batch, Features
+from ..guards import Screen
 from ..integers import cut, nearest, saturated, wrapped
+
+
+class _Settings(NamedTuple):
+    forgetting: int
+    least_residual: int
+    ceiling: int
 
 
 class RlsModel:
@@ -37,18 +47,24 @@ class RlsModel:
     def flush(self) -> None:
         """There is nothing to push out."""
 
-    def run(self, batch: Batch, features: Features) -> tuple[Codes, Flags]:
+    def run(self, batch: Batch, features: Features, screen: Screen) -> tuple[Codes, Flags]:
         firsts, bands = self._bands(features)
-        [forgetting], [least] = (
-            batch.settings[n].tolist() for n in ("forgetting", "least_residual")
-        )
+        settings = _Settings(*(int(batch.settings.get(n, [0])[0]) for n in _Settings._fields))
         errors, clipped = batch.target.copy(), np.zeros(len(bands), bool)
         alphas = batch.step.clip(max=1 << self._step.fraction)
         samples = zip(firsts.tolist(), alphas.tolist(), batch.learn.tolist(), strict=True)
         for t, (first, alpha, learn) in enumerate(samples):
-            clipped[t] = self._learn(
-                first, bands[t], errors[t], alpha if learn else None, forgetting, least
+            clipped[t], gains = self._learn(
+                first, bands[t], errors[t], alpha if learn else None, settings
             )
+            if not learn or clipped[t]:
+                continue
+            learned = errors[t]
+            if not screen.is_open(batch):
+                learned = np.where(*screen(batch, learned, NUDGE_SHIFT), learned)
+            for row, (gain, full) in gains.items():
+                if (delta := learned if full else learned - errors[t]).any():
+                    self._add(self._k[row, : len(delta)], gain, delta)
         predictions = saturated(batch.target - errors, self._error)
         return predictions, clipped | (predictions != batch.target - errors).any(axis=1)
 
@@ -64,16 +80,18 @@ class RlsModel:
         return weights.min(axis=1), np.take_along_axis(band, weights.argsort(axis=1), axis=1)
 
     def _learn(
-        self, first: int, band: Codes, errors: Codes, alpha: int | None, forgetting: int, least: int
-    ) -> bool:
-        """Takes `errors` from the targets to what is left of them. Returns whether any clipped.
+        self, first: int, band: Codes, errors: Codes, alpha: int | None, settings: _Settings
+    ) -> tuple[bool, dict[int, tuple[int, bool]]]:
+        """Takes `errors` from the targets to what is left of them.
 
+        Returns whether any clipped, and for each row that learned, its gain and whether it is full.
         With no `alpha`, nothing is learned.
         """
         triangle, error, outputs = self._triangle, self._error, len(errors)
+        forgetting, least, ceiling = settings
         v = np.zeros(triangle.rows_a_sample + triangle.band, np.int64)
         v[: len(band)] = band
-        clipped = weight_clipped = False
+        clipped, weight_clipped, gains = False, False, {}
         for n in range(triangle.rows_a_sample):
             row, pivot = first + n, int(v[n])
             k = self._k[row, : triangle.length(row)]
@@ -91,7 +109,9 @@ class RlsModel:
                 continue
 
             weighted = alpha * pivot >> self._step.fraction
-            gain = self._gain_of(weighted, self._grown(row, weighted * pivot, forgetting))
+            full = bool(0 < ceiling <= self._energies[row])
+            gain = self._gain_of(weighted, self._grown(row, weighted * pivot, forgetting, full))
+            gains[row] = gain, full
             coarse = gain >> self._gain.fraction - self._mantissa.fraction
             used = weighted * coarse << self._step.fraction
             used >>= error.fraction + self._mantissa.fraction
@@ -100,11 +120,15 @@ class RlsModel:
             if overflowed:
                 shifts = EXPONENT_SHIFT * (residuals != wide)
                 residuals = wrapped(wide >> shifts, error) << shifts
-            total = k + (wrapped(self._changes(gain, residuals), self._change) + 1 >> 1)
-            k[:] = saturated(total, self._weight)
-            weight_clipped |= k.tobytes() != total.tobytes()
+            weight_clipped |= not full and self._add(k, gain, residuals)
         self.weight_saturations += weight_clipped
-        return clipped
+        return clipped, gains
+
+    def _add(self, k: Codes, gain: int, residuals: Codes) -> bool:
+        """k += g v. Returns whether any clipped."""
+        total = k + (wrapped(self._changes(gain, residuals), self._change) + 1 >> 1)
+        k[:] = saturated(total, self._weight)
+        return k.tobytes() != total.tobytes()
 
     def _changes(self, gain: int, residuals: Codes) -> Codes:
         spare = self._gain.width - 1 - max(gain, ~gain).bit_length()
@@ -113,12 +137,12 @@ class RlsModel:
         mantissa = gain >> self._gain.fraction - fraction
         return cut(mantissa * residuals, fraction + self._error.fraction, self._change.fraction)
 
-    def _grown(self, row: int, square: int, forgetting: int) -> int:
+    def _grown(self, row: int, square: int, forgetting: int, full: bool) -> int:
         """The row's new r."""
         old = int(self._energies[row])
         new = old + (square << self._energy.fraction >> 2 * self._error.fraction)
         new -= old >> forgetting if forgetting else 0
-        self._energies[row] = min(new, self._energy.max)
+        self._energies[row] = old if full else min(new, self._energy.max)
         return (new + self._floor) % (1 << self._energy.width)
 
     def _gain_of(self, weighted: int, energy: int) -> int:
