@@ -1,4 +1,4 @@
-"""Bellwork beside the usual ways to run the LMS rule: rates, and summed errors on a slow input.
+"""Bellwork beside the usual ways to run its rules: rates, and summed errors on a slow input.
 
 It also draws build/bench/baselines.png.
 """
@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from bellwork.models.adaptation import by_least_squares
 from bellwork_hdl.boards.measure import route
 from bellwork_hdl.design import Design
 from bellwork_hdl.families import FAMILIES
@@ -26,6 +27,7 @@ from .rivals.gateware import Lms, simulated_errors
 from .streams import core_errors, stream
 
 JOBS = ("fir-16", "gaussian-1d", "gaussian-1d-channels")
+LEAST_SQUARES_JOBS = ("fir-16-rls", "gaussian-1d-rls")
 STEPS = (0.125, 0.25, 0.5, 1.0, 1.5)
 SHIFTS = range(2, 9)
 TURNS = 2000
@@ -49,9 +51,14 @@ def best(errors_at: Callable[[float], Reals], steps: Iterable[float]) -> tuple[f
     return min(sums.items(), key=lambda pair: pair[1])
 
 
+def steps(design: Design) -> Iterable[float]:
+    """Least squares has no step to tune."""
+    return [1.0] if by_least_squares(design) else STEPS
+
+
 def bellwork(name: str, design: Design, slow: Records) -> Entry:
     rate = cores.rate(name, *cores.routes([name]))
-    return Entry("Bellwork", rate, rate, *best(partial(core_errors, design, slow), STEPS))
+    return Entry("Bellwork", rate, rate, *best(partial(core_errors, design, slow), steps(design)))
 
 
 def _routed_mhz(shift: int, pipelined: bool, seed: int) -> float:
@@ -75,7 +82,7 @@ def gateware(design: Design, slow: Records, *, pipelined: bool) -> Entry:
 def cpu(name: str, job: str, design: Design, slow: Records) -> Entry:
     """It is timed on the channels of all the copies that are routed, and scored on those of one."""
     prepare, repeats = {"C": (in_c, 50), "padasip": (in_padasip, 3)}[name]
-    step, error = best(lambda step: prepare(design, slow, step)(), STEPS)
+    step, error = best(lambda step: prepare(design, slow, step)(), steps(design))
     whole = replace(design, channels=cores.JOBS[job].copies * design.channels)
 
     def rate(kind: str) -> float:
@@ -117,8 +124,8 @@ def table() -> Iterator[str]:
     yield "| Job | Learner | Million a second, white | Slow | Best step | Summed error, slow |"
     yield "|---|---|--:|--:|--:|--:|"
     results = {}
-    for job in JOBS:
+    for job in *JOBS, *LEAST_SQUARES_JOBS:
         results[job] = entries(job)
         for name, *figures in results[job]:
             yield f"| {cores.label(job)} | {name} | {' | '.join(f'{x:.3g}' for x in figures)} |"
-    plot(results)
+    plot({job: results[job] for job in JOBS})

@@ -98,14 +98,17 @@ class Ram(wiring.Component):
         m.submodules.cells = cells = memory.Memory(
             shape=self.write.data.shape(), depth=self.depth, init=[]
         )
-        if not self._transparent:
-            # Or Yosys would add logic to give the old word.
-            cells.attrs["no_rw_check"] = 1
         write = cells.write_port()
         wiring.connect(m, wiring.flipped(self.write), write)
         for read in self.read:
-            port = cells.read_port(transparent_for=[write] * self._transparent)
-            wiring.connect(m, wiring.flipped(read), port)
+            if self._transparent:
+                wiring.connect(m, wiring.flipped(read), cells.read_port(transparent_for=[write]))
+                continue
+            # Yosys adds logic to give the old word, unless it is told so of a port that it infers.
+            cells.attrs["no_rw_check"] = 1
+            port, data = cells.read_port(domain="comb"), Signal.like(read.data, reset_less=True)
+            m.d.comb += [port.addr.eq(read.addr), read.data.eq(data)]
+            m.d.sync += data.eq(port.data)
         return m
 
 

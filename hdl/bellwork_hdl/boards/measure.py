@@ -9,19 +9,21 @@ from .flow import ECP5, Report, place_and_route, place_and_route_ecp5, synthesis
 
 REFERENCE_PART = ["--85k", "--package", "CABGA381", "--speed", "6"]
 
-_TARGET_MHZ, _PLAIN_MHZ = 120, 200
+_PLAIN_MHZ = 200
 
 
-def route(component: wiring.Component, seed: int = 1, *, plain: bool = False) -> Report:
+def route(
+    component: wiring.Component, seed: int = 1, target_mhz: float = 120, *, plain: bool = False
+) -> Report:
     """Routes on an LFE5U-85F of speed 6.
 
     Every port, reset included, gets a register, which the figures count. The design is placed out
     of context: a wide core would run out of pins, and their places would bend the result.
 
-    plain: as a user would run nextpnr, without the floorplan and the placer's options of `build`.
+    plain: as a user would run nextpnr, with a target out of reach and none of `build`'s tuning.
     """
     netlist = synthesise(ECP5, rtlil.convert(_Registered(component), emit_src=False))
-    options = ["--out-of-context", "--freq", str(_PLAIN_MHZ if plain else _TARGET_MHZ)]
+    options = ["--out-of-context", "--freq", f"{_PLAIN_MHZ if plain else target_mhz:g}"]
     if plain:
         return place_and_route(ECP5, netlist, [*REFERENCE_PART, "--seed", str(seed), *options], {})
     return place_and_route_ecp5(netlist, REFERENCE_PART, seed, options, {})

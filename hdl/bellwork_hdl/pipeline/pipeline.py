@@ -15,6 +15,7 @@ from .clocks import pulse_after
 from .ring import through_ring
 from .timed import Delay, Timed
 
+_UNHURRIED_BUDGET = 64
 _LONGEST_WAIT_IN_REGISTERS = 2
 _LONGEST_WINDOW_BY_OR = 4
 """A longer run of clocks is cheaper to open and close than to list."""
@@ -121,6 +122,14 @@ class Pipeline:
         self._within_reach = [] if when else outside
         yield
         self._within_reach = outside
+
+    @contextmanager
+    def unhurried(self, when: bool = True) -> Iterator[None]:
+        """For logic outside every loop: more registers, which leave its wires time to be long."""
+        usual = self.budget
+        self.budget = min(usual, _UNHURRIED_BUDGET) if when else usual
+        yield
+        self.budget = usual
 
     @property
     def multiplier_count(self) -> int:

@@ -93,13 +93,16 @@ class Row:
         if self.in_turns:
             # An early read lets the next row start, and single products fit in around the burst.
             differences = self._differences(index, v, _SOONEST_READ)
-        active = self._is_active(v.pivot, learn, tail)
-        weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
-        weighted = weighted.narrowed(core.error)
-        energy, full, loop = self._energy(index, pipe.multiply(weighted, v.pivot, "square"), active)
-        gain = self._gain(weighted, energy)
-        used = pipe.multiply(weighted, gain.coarse).floor(core.step.fraction)
-        alpha = subtract(pipe, v.alpha, used)
+        with pipe.unhurried(not self.in_turns):
+            active = self._is_active(v.pivot, learn, tail)
+            weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
+            weighted = weighted.narrowed(core.error)
+            square = pipe.multiply(weighted, v.pivot, "square")
+        energy, full, loop = self._energy(index, square, active)
+        with pipe.unhurried(not self.in_turns):
+            gain = self._gain(weighted, energy)
+            used = pipe.multiply(weighted, gain.coarse).floor(core.step.fraction)
+            alpha = subtract(pipe, v.alpha, used)
 
         if not self.in_turns:
             # A late read keeps the coefficients' loop short.
@@ -116,6 +119,8 @@ class Row:
             weight_clipped.append(lane.add(index, change))
             loop = max(loop, change.time + lane.latency - read_time)
         overflowed = any_of(pipe, clipped, "clipped")
+        if not self.in_turns:
+            overflowed = pipe.registered(overflowed)
         alpha = _passed_on(pipe, alpha, overflowed, core.step.width)
         any_weight = any_of(pipe, weight_clipped, "clipped")
         return Eliminated(later, alpha, overflowed, any_weight, loop, gain, full)
