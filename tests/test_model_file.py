@@ -14,7 +14,6 @@ from scipy import signal
 import bellwork
 from bellwork import InputError
 from bellwork.models import Scale, load_design, load_model
-from bellwork.models.scale import value_range
 from bellwork_hdl.design import Design, shipped_designs
 from bellwork_hdl.fixed import Format
 
@@ -180,24 +179,3 @@ def test_a_scale_returns_a_value_to_within_half_a_code(offset, exponent, share):
     value = (offset + share) * span
     assert abs(scale.decode(scale.encode(value, DATA)) - value) <= 0.51 * scale.per_code
     assert scale.encode([-1e308, 1e308], DATA).tolist() == [DATA.min, DATA.max]
-
-
-@pytest.mark.parametrize(
-    "values",
-    [
-        np.logspace(-6, 6, 25),
-        np.exp(-(np.linspace(-30, 30, 61) ** 2) / 2),
-        np.r_[np.zeros(500), 1],
-        np.r_[np.random.default_rng(0).normal(0, 1e-4, 500), np.ones(20)],
-        np.random.default_rng(0).standard_t(3, 10_000),
-    ],
-    ids=["decades", "peak", "impulse", "pulse", "heavy tails"],
-)
-def test_real_extremes_are_not_called_wild(values):
-    assert value_range("v", values, target=True) == (values.min(), values.max())
-
-
-@pytest.mark.parametrize("wild", [[-9999], [9.9e37], [1e4, 1e9], [-1e6, 1e3], [65535] * 3])
-def test_wild_values_are_found(wild):
-    with pytest.raises(InputError, match=r"row 400 .* ranges=\{'v': \(0.0, 1.0\)\} to leave"):
-        value_range("v", np.r_[np.linspace(0, 1, 400), wild], target=True)

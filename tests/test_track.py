@@ -154,16 +154,14 @@ def test_units_do_not_matter(offset, unit):
 
 
 @pytest.mark.parametrize("column", ["x", "y"])
-def test_a_wild_value_is_named_and_a_range_leaves_it_out(track, column):
+def test_a_wild_value_is_named_and_left_out(track, column):
     data = dict(zip("xy", sine(), strict=True))
     clean = bellwork.track(*(np.delete(data[name], 300) for name in "xy"), size=16, step=1)
     data[column][300] = 9.9e307
     save(**data)
-    message = track(*XY, "--rows", "10:", status=2)
-    assert f"row 300 of column '{column}' is 9.9e+307" in message
-    advice = message.split("or give ")[1].split(" to leave")[0].split()
-    facts = track(*XY, *advice, "--size", "16", "--step", "1")
-    assert facts["out_of_range"] == facts["saturated"] == 1
+    assert track(*XY, "--rows", "10:", "--step", "1")["left_out_rows"]["wild"] == [300]
+    facts = track(*XY, "--size", "16", "--step", "1")
+    assert (facts["left_out"], facts["saturated"], facts["predicted"]) == (1, 0, 599)
     assert np.delete(read()["error"], 300) == pytest.approx(clean.error, abs=2e-3)
 
 
@@ -302,8 +300,8 @@ def test_a_stream_takes_no_more_memory_as_it_grows(track):
 @pytest.mark.parametrize(
     ("x", "y", "cause"),
     [
-        ([1, 2, np.nan], [1, 2, 3], "row 2 of column 'x' is nan"),
-        ([1, 2, 3], np.ma.masked_equal([1, 2, 3], 2), "row 1 of column 'y'"),
+        ([1, 2, np.inf], [1, 2, 3], "row 2 of column 'x' is inf"),
+        ([1, 2, 3], np.ma.masked_less([1, 2, 3], 3), "2 empty rows: 0 to 1"),
         ([1, 2, 3], [1, 2], "differ in length"),
         ([], [], "shape"),
         (["a", "b"], [1, 2], "real numbers"),

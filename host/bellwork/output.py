@@ -38,6 +38,10 @@ def open_output(path: str | Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(f"cannot write {path}: {error.strerror}") from None
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -65,6 +69,7 @@ def check_writable(path: Path, *, folder: bool = False) -> None:
                 if not (parent := Path(os.path.realpath(path)).parent).is_dir():
                     raise InputError(f"cannot write {path}: there is no folder {parent}")
                 _require(os.access(parent, os.W_OK), errno.EACCES)
+                _require(shutil.disk_usage(parent).free > 0, errno.ENOSPC)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

@@ -162,10 +162,10 @@ def test_a_nonlinear_plant_runs_free_on_the_core_as_on_the_host(tmp_path):
     assert np.abs(run - host).max() < 12
 
 
-def test_a_wild_value_is_refused_or_left_out():
+def test_a_wild_value_is_left_out():
     wild = np.where(np.arange(1200) == 700, 1e6, Y)
-    with pytest.raises(InputError, match="row 700"):
-        bellwork.identify(inputs=U[:, 0], outputs=wild)
+    with pytest.warns(RuntimeWarning, match="left out 1 wild row: 700"):
+        assert bellwork.identify(inputs=U[:, 0], outputs=wild).rmse < 1e-3 * Y.std()
     with pytest.warns(RuntimeWarning, match="outside the model's range: 2"):
         result = bellwork.identify(inputs=U[:, 0], outputs=wild, ranges={"y": (-20, 20)})
     assert result.rmse < 1e-3 * Y.std()

@@ -1,4 +1,5 @@
 import io
+import struct
 import sys
 import wave
 from datetime import datetime
@@ -198,3 +199,18 @@ def test_a_missing_library_is_named(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(ToolError, match=r"openpyxl.*'files' extra"):
         read_table(path, "xy")
+
+
+def test_a_matlab_string_beside_the_arrays(tmp_path):
+    def element(kind, body):
+        return struct.pack("<II", kind, len(body)) + body + bytes(-len(body) % 8)
+
+    def array(kind, *parts):
+        return element(14, element(6, struct.pack("<II", kind, 0)) + b"".join(parts))
+
+    shape, name = element(5, struct.pack("<ii", 1, 1)), element(1, b"")
+    handle = array(13, shape, name, element(6, bytes(4)))
+    string = array(17, *(element(1, word) for word in (b"label", b"MCOS", b"string")), handle)
+    savemat(file := io.BytesIO(), {"x": X, "y": Y})
+    (path := tmp_path / "data.mat").write_bytes(file.getvalue() + string)
+    assert read_table(path, "xy").matrix("xy").tolist() == np.c_[X, Y].tolist()

@@ -96,6 +96,7 @@ def test_a_bad_cell_anywhere_is_named(table):
         header_line=st.sampled_from([None, None, 0, 2]),
         data_line=st.sampled_from([None, None, 2]),
         encoding=st.just("utf-8"),
+        keep_empty=st.just(False),
     ),
 )
 def test_junk_is_read_or_refused_and_inspect_agrees(content, options):

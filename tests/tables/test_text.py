@@ -55,6 +55,17 @@ SAVED_FORMS = {
     "spaces and quotes": 'x y note \n1 10.5 "a b" \n2 -20.25 c \n3 3e-3 "d" \n',
     "space before a quote": 'x, "y", note\n1, 10.5, "a, b"\n2, -20.25, c\n3, 3e-3, "d"\n',
     "page break": "x,y\n" + BODY.replace("\n", "\n\f\n", 1),
+    "a logger's headings": (
+        '"TOA5","site","CR1000","123","prog"\n"n","k","x","y"\n"RN","no","Volts","Deg C"\n'
+        '"","","Min","Avg"\n0,0,1,10.5\n1,0,2,-20.25\n2,0,3,3e-3\n'
+    ),
+    "messages": "x,y\nready\n1,10.5\ntare done\n2,-20.25\n[net] lost, a, b\n3,3e-3\nend\n",
+    "names again": "x,y\n1,10.5\nx,y\n2,-20.25\n3,3e-3\n",
+    "stepped runs": "x\ty\nStep: R=1K  (Run: 1/2)\n1\t10.5\n2\t-20.25\nStep: R=2K\n3\t3e-3\n",
+    "pairs": "booting\nx: 1 s, y: 10.5V\nx: 2 s, y: -20.25V\nlow battery\nx: 3 s, y: 3e-3V\n",
+    "pairs with stamps": "".join(f"10:00:0{x}.5 -> x={x} y={y}\n" for x, y in CLEAN),
+    "json lines": "".join(f'{{"x": {x}, "y": {y}}}\n' for x, y in CLEAN),
+    "hexadecimal literals": "x,y\n0x1,10.5\n0x02,-20.25\n0X3,3e-3\n",
     "stray quote": 'x,y,note\n1,10.5,"a\n2,-20.25,b\n3,3e-3,c\n',
 }
 
@@ -72,11 +83,40 @@ def read(tmp_path):
 @pytest.mark.parametrize("columns", [("x", "y"), ("@1", "@2")])
 @pytest.mark.parametrize("form", SAVED_FORMS)
 def test_saved_forms_give_the_clean_result(read, form, columns):
+    if form == "a logger's headings" and columns[0] == "@1":
+        assert read(SAVED_FORMS[form], ["@3", "@4"]).names == ["x", "y"]
+        return
     assert read(SAVED_FORMS[form], columns).matrix(columns).tolist() == CLEAN
 
 
 def test_unknown_units_under_the_wanted_names(read):
     assert read("x,y\nfurlong,Stück\n" + BODY).matrix("xy").tolist() == CLEAN
+
+
+@pytest.mark.parametrize("codes", [range(100, 1580, 37), [0x100, 0x101, 0x123]])
+def test_a_line_of_radices(read, codes):
+    rows = "".join(f"{row},{code:03x},{code:b}\n" for row, code in enumerate(codes))
+    table = read("n,x[11:0],y\nRadix - UNSIGNED,HEX,BINARY\n" + rows)
+    assert table["x"].tolist() == table["y"].tolist() == [*codes]
+
+
+def test_a_message_is_named(read):
+    assert read("x,y\n1,2\ntare done\n3,4\n").messages == [(3, "tare done")]
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#DIV/0!", "-", "None"])
+def test_an_empty_cell_can_be_kept(read, cell):
+    assert np.isnan(read(f"x,y\n1,2\n3,{cell}\n5,6\n", keep_empty=True)["y"]).tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["x,y\n1,2\n3,oops\n5,6\n", "x,y\n1,2\n3\n5,6\n", "x=1 y=2V\nx=3 y=4mV\nx=5 y=6V\nx=7 y=8V\n"],
+    ids=["text", "a cut row", "another unit"],
+)
+def test_no_other_bad_cell_is(read, content):
+    with pytest.raises(InputError, match="row 1 "):
+        read(content, keep_empty=True)
 
 
 def test_error_is_a_name(read):
@@ -109,7 +149,6 @@ def test_a_bad_cell_is_named(read, cell, row, columns):
         ("x,x\n" + BODY, "x", r"choose @1 \(x\) or @2"),
         ("x,y\nbad,bad\n" + BODY, ["@1"], "row 0 .*'bad'.*data_line=3"),
         ("x,y\n1.5V,2.5V\n" + BODY, ["@1"], "row 0 .*'1.5V'"),
-        ("x,y,z\n1,2,\npause\n3,4,5\n6,7,8\n", ["@1"], "row 1 .*line 3"),
         ("x,y\n1,5,2,5\n", "xy", "decimal commas need"),
         ("y\noops\n1\n2\n", ["@1"], "row 0 .*'oops'"),
         ("id,y\na,oops\nb,1\nc,2\n", ["@2"], "row 0 .*'oops'"),
@@ -200,6 +239,15 @@ def test_the_row_limit(read, monkeypatch, count):
     with pytest.raises(InputError, match="more rows than the limit"):
         read("1\n" * count, ["@1"])
     assert len(read("1\n" * count, ["@1"], rows=slice(1, 101))) == 100
+
+
+@pytest.mark.parametrize("rows", [1, 199, 500, 999])
+def test_a_pipe_gives_a_first_burst_at_once(monkeypatch, rows):
+    out, into = os.pipe()
+    with ThreadPoolExecutor(1) as pool, io.FileIO(into, "w") as pipe:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.FileIO(out))))
+        pipe.write(b"x,y\n" + b"1,2\n" * rows)
+        assert len(pool.submit(next, read_chunks("-", "xy")).result(timeout=60)) == rows
 
 
 def test_a_pipe_gives_each_row_as_it_comes(monkeypatch):

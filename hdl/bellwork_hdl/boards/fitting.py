@@ -96,6 +96,11 @@ class Fitter:
         assert shortage
         raise self._refusal(design, shortage)
 
+    def shun(self, contents: Contents) -> None:
+        """From now on, only what is smaller fits. A full chip cannot always be placed."""
+        used = self._counted[self._target.sources(contents, self._mhz)]
+        self._usable = self._usable._replace(luts=used.luts - 1)
+
     def _smallest(self, design: Design, preset: Preset | None) -> Contents:
         """The bare link, no guards and one lane. More folding adds registers."""
         one_lane = min(max(design.fold, design.outputs * design.bank_count), MAX_FOLD)

@@ -34,10 +34,15 @@ def of_saturation(saturation: bellwork.models.Saturation) -> dict[str, int]:
     return {"saturated": saturation.total, **asdict(saturation)}
 
 
+def of_left_out(left_out: bellwork.models.LeftOut, unnamed: int = 0) -> dict[str, Any]:
+    return {"left_out": left_out.count + unnamed, "left_out_rows": vars(left_out)}
+
+
 def of_map(result: bellwork.Fit | bellwork.Solved) -> dict[str, Any]:
     return {
         "device": result.device,
         "rows": result.rows,
+        **of_left_out(result.left_out),
         "rmse": result.rmse,
         "rmse_by_output": dict(zip(result.model.predicts, result.rmse_by_output, strict=True)),
         **of_model(result.model),

@@ -5,15 +5,29 @@ import shutil
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, Self
 
 from ..output import is_standard_output, open_output
 
-_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_HANG_UP = getattr(signal, "SIGHUP", None)
+
+
+@contextmanager
+def stopping_by(handler: Callable[..., object], *others: int) -> Iterator[None]:
+    """Within it, `handler` takes SIGTERM, the `others`, and a hang-up unless that is ignored."""
+    signals = [signal.SIGTERM, *others]
+    signals += [_HANG_UP] if _HANG_UP and signal.getsignal(_HANG_UP) != signal.SIG_IGN else []
+    signals *= threading.current_thread() is threading.main_thread()
+    before = {number: signal.signal(number, handler) for number in signals}
+    try:
+        yield
+    finally:
+        for number, other in before.items():
+            signal.signal(number, other)
 
 
 class Stop:
@@ -24,13 +38,12 @@ class Stop:
         self._waiting = False
 
     def __enter__(self) -> Self:
-        signals = _SIGNALS if threading.current_thread() is threading.main_thread() else ()
-        self._handlers = {number: signal.signal(number, self._handle) for number in signals}
+        self._handling = ExitStack()
+        self._handling.enter_context(stopping_by(self._handle, signal.SIGINT))
         return self
 
     def __exit__(self, *_: object) -> None:
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        self._handling.close()
 
     def watch[T](self, items: Iterable[T]) -> Iterator[T]:
         with suppress(KeyboardInterrupt):

@@ -9,7 +9,7 @@ from . import options
 
 
 def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
-    """Add `--x` and `--y`, for `arguments`."""
+    """Add `--x`, `--y` and `--keep-all`, for `arguments`."""
     for flag, role in (("--x", "an input"), ("--y", "a target")):
         parser.add_argument(
             flag,
@@ -19,6 +19,7 @@ def add_columns(parser: ArgumentParser, *, required: bool = True) -> None:
             metavar="COL",
             help=f"{role}, by name or as @3 for the third column; repeat it for more",
         )
+    options.add_keep_all(parser)
 
 
 def arguments(args: Namespace, table: bellwork.tables.Table) -> dict[str, Any]:
@@ -27,8 +28,14 @@ def arguments(args: Namespace, table: bellwork.tables.Table) -> dict[str, Any]:
         "x": options.columns(table, args.x),
         "y": options.columns(table, args.y),
         "ranges": options.ranges(args, table),
+        "keep_all": args.keep_all,
         "first_row": table.first_row,
     }
+
+
+def kept_rows(data: dict[str, Any], result: bellwork.Fit | bellwork.Solved) -> bellwork.models.Rows:
+    """Those of the `arguments` that `result` did not leave out."""
+    return result.left_out.dropped_from(data["x"] | data["y"], data["first_row"])
 
 
 def add_map(parser: ArgumentParser, *, required: bool = True) -> None:

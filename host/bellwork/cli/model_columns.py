@@ -20,13 +20,18 @@ def add_column(parser: ArgumentParser) -> None:
 
 
 def stream_rows(
-    args: Namespace, model: bellwork.Model, names: Sequence[str]
+    args: Namespace, model: bellwork.Model, names: Sequence[str], keep_empty: bool = False
 ) -> Iterator[bellwork.models.Rows]:
     """DATA piece by piece, under the model's `names`."""
     renamed = _renamed(args.column, list(dict.fromkeys([*model.learns_from, *names])))
     sources = {name: renamed.get(name, name) for name in names}
-    for table in options.stream_data(args, list(sources.values())):
-        yield {name: table[source] for name, source in sources.items()}
+    time, first = model.time if isinstance(model, bellwork.models.Plant) else None, None
+    for table in options.stream_data(args, list(sources.values()), keep_empty):
+        first = first or table
+        yield {
+            name: table.elapsed(source, first) if name == time else table[source]
+            for name, source in sources.items()
+        }
 
 
 def _renamed(pairs: Sequence[str], names: list[str]) -> dict[str, str]:

@@ -11,7 +11,9 @@ import bellwork
 from bellwork_hdl.errors import InputError, Option, require_distinct
 
 from ..output import check_writable, would_replace
+from .answer import warn
 
+_MOST_MESSAGES = 5
 _FLAGS = {
     "arrays": "array",
     "derivatives": "derivative",
@@ -36,7 +38,11 @@ def as_flag(option: Option) -> str:
                 return f"{name}={typed(item)}"
         return str(value)
 
-    return flag if option.value is None else f"{flag} {shlex.quote(typed(option.value))}"
+    return (
+        flag
+        if option.value is None or option.value is True
+        else f"{flag} {shlex.quote(typed(option.value))}"
+    )
 
 
 def add_input(parser: ArgumentParser, *flags: str, **settings: Any) -> None:
@@ -65,24 +71,26 @@ def add_output(
 def check_outputs(args: Namespace) -> list[Path]:
     """The outputs given, once it is known that each can be written and destroys nothing."""
     given = vars(args)
-    taken = {dest: Path(given[dest]) for dest in given.get("_inputs", ()) if given[dest]}
+    named = ((dest, given[dest]) for dest in given.get("_inputs", ()) if given[dest])
+    taken = [(dest, Path(p)) for dest, one in named for p in (one if type(one) is list else [one])]
     outputs = []
     for dest, folder, may_replace in given.get("_outputs", ()):
         if (path := given[dest]) is None:
             continue
         check_writable(path, folder=folder)
-        for other, other_path in taken.items():
+        for other, other_path in taken:
             if other != may_replace and not folder and would_replace(path, other_path):
                 role = "an input" if other in given.get("_inputs", ()) else "another output"
                 raise InputError(f"cannot write {path}: it is also {role} of this command")
-        taken[dest] = path
+        taken.append((dest, path))
         outputs.append(path)
     return outputs
 
 
-def add_data(parser: ArgumentParser) -> None:
+def add_data(parser: ArgumentParser, **settings: Any) -> None:
     """Add DATA and the options that say how to read it, for `read_data` and `stream_data`."""
-    add_input(parser, "data", metavar="DATA", help="a data file, or - for standard input")
+    settings = {"help": "a data file, or - for standard input"} | settings
+    add_input(parser, "data", metavar="DATA", **settings)
     add = parser.add_argument_group("reading DATA").add_argument
     add("--rows", type=_rows, default=slice(None), metavar="A:B", help="data rows A to B-1, from 0")
     add("--separator", type=_separator, metavar="CHAR", help="between cells; also tab or space")
@@ -98,17 +106,47 @@ def add_data(parser: ArgumentParser) -> None:
     )
 
 
-def read_options(args: Namespace) -> bellwork.tables.ReadOptions:
+def read_options(args: Namespace, keep_empty: bool = False) -> bellwork.tables.ReadOptions:
     options = bellwork.tables.ReadOptions
-    return options(**{name: getattr(args, name) for name in options._fields})
+    known = {name: getattr(args, name) for name in options._fields if name != "keep_empty"}
+    return options(**known, keep_empty=keep_empty)
 
 
-def read_data(args: Namespace, columns: Sequence[str]) -> bellwork.tables.Table:
-    return bellwork.tables.read_table(args.data, columns, read_options(args))
+def read_data(
+    args: Namespace, columns: Sequence[str], path: str | None = None
+) -> bellwork.tables.Table:
+    """For learning, which leaves out the rows with an empty cell."""
+    table = bellwork.tables.read_table(
+        path or args.data, columns, read_options(args, keep_empty=True)
+    )
+    _warn_of(table.messages, len(table.messages))
+    return table
 
 
-def stream_data(args: Namespace, columns: Sequence[str]) -> Iterator[bellwork.tables.Table]:
-    return bellwork.tables.read_chunks(args.data, columns, read_options(args))
+def stream_data(
+    args: Namespace, columns: Sequence[str], keep_empty: bool = False
+) -> Iterator[bellwork.tables.Table]:
+    first, count = list[object](), 0
+    try:
+        for table in bellwork.tables.read_chunks(
+            args.data, columns, read_options(args, keep_empty)
+        ):
+            first, count = [*first, *table.messages][:_MOST_MESSAGES], count + len(table.messages)
+            yield table
+    finally:
+        _warn_of(first, count)
+
+
+def _warn_of(messages: Sequence[object], count: int) -> None:
+    named = ", ".join(map(str, messages[:_MOST_MESSAGES]))
+    more = f" and {count - _MOST_MESSAGES:,} more" if count > _MOST_MESSAGES else ""
+    warn([f"skipped what is no row: {named}{more}"] if count else [])
+
+
+def add_keep_all(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep-all", action="store_true", help="leave no row out for being wild or stuck"
+    )
 
 
 def add_device(parser: ArgumentParser) -> None:

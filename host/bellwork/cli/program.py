@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from importlib import metadata
 from typing import Any, NoReturn
 
@@ -17,6 +17,7 @@ from bellwork_hdl.errors import InputError, ToolError
 from ..output import is_standard_output
 from .answer import Answer
 from .commands import COMMANDS
+from .live import stopping_by
 from .options import as_flag, check_outputs
 
 FAILED, BAD_INPUT = 1, 2
@@ -57,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = build_parser().parse_args(argv, argparse.Namespace(argv=["bellwork", *argv]))
     try:
-        return _run(args)
+        # An exception, unlike a signal's own effect, removes the files that are half written.
+        with stopping_by(signal.default_int_handler):
+            return _run(args)
     except BrokenPipeError:
         # Or Python would fail once more, when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -116,5 +119,6 @@ def _show(value: Any) -> str:
 
 
 def _fail(message: object, status: int) -> int:
-    print(f"bellwork: {message}", file=sys.stderr)
+    with suppress(OSError):  # The terminal may be gone.
+        print(f"bellwork: {message}", file=sys.stderr)
     return status

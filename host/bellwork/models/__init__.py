@@ -5,6 +5,7 @@ from bellwork_hdl.design import Design
 from . import rows
 from .guards import Guards, Withheld
 from .input_output import InputOutputModel
+from .left_out import LeftOut
 from .loading import DesignSource, load_design, load_model
 from .model import Learned, Model
 from .plant import Plant
@@ -22,6 +23,7 @@ __all__ = [
     "Guards",
     "InputOutputModel",
     "Learned",
+    "LeftOut",
     "Model",
     "Plant",
     "Range",

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -45,6 +45,16 @@ class Learned:
     @property
     def error(self) -> Reals:
         return self.target - self.prediction
+
+    def without(self, empty: Flags) -> Self:
+        """With no error for those rows, and no prediction unless their inputs were all there."""
+        return replace(
+            self,
+            prediction=np.where((empty & ~self.predicted)[:, None], np.nan, self.prediction),
+            target=np.where(empty[:, None], np.nan, self.target),
+            outside=self.outside & ~empty,
+            predicted=self.predicted & ~empty,
+        )
 
 
 type Tracker = Callable[[Rows], Learned]
@@ -199,7 +209,7 @@ class Model[B: Basis = Any](ABC):
 
         def in_units(register: str, columns: Sequence[Column]) -> dict[str, float]:
             pairs = zip(columns, settings.get(register, ()), strict=False)
-            return {c.name: code * c.scale.per_code for c, code in pairs if code < never}
+            return {c.name: code * c.scale.per_code for c, code in pairs if 0 < code < never}
 
         [hold], [patience] = (settings.get(name, [0]) for name in ("hold", "patience"))
         limits = in_units("error_limit", self.outputs)
@@ -243,7 +253,7 @@ class Model[B: Basis = Any](ABC):
             self.design.to_dict(),
             self.inputs,
             self.outputs,
-            {name: getattr(self, name) for name in self._details()},
+            {field.name: getattr(self, field.name) for field in self._details()},
             dict(self.preset.settings),
             self.design.weights_in(self.preset).ravel().tolist(),
         ).write(path)
@@ -255,11 +265,14 @@ class Model[B: Basis = Any](ABC):
         if len(file.weights) != addresses.size:
             raise InputError(f"it has {len(file.weights)} weights, and its design {addresses.size}")
         preset = Preset(file.settings, np.array(file.weights, np.int64).reshape(addresses.shape))
-        schema = msgspec.defstruct("details", cls._details().items(), forbid_unknown_fields=True)
+        types: list[Any] = [
+            (f.name, f.type, *[f.default] * (f.default is not MISSING)) for f in cls._details()
+        ]
+        schema = msgspec.defstruct("details", types, kw_only=True, forbid_unknown_fields=True)
         details = msgspec.structs.asdict(msgspec.convert(file.details, schema))
         return cls(design, preset, file.inputs, file.outputs, **details)
 
     @classmethod
-    def _details(cls) -> dict[str, Any]:
-        """The types of the fields that a kind adds."""
-        return {field.name: field.type for field in fields(cls)[len(fields(Model)) :]}
+    def _details(cls) -> Sequence[Field[Any]]:
+        """The fields that a kind adds. An older file may lack those that have a default."""
+        return fields(cls)[len(fields(Model)) :]

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -20,7 +20,7 @@ from bellwork_hdl.registers import Settings
 from ..driver import Device
 from .equations import Equations
 from .model import Learned, Model, Predictor, Tracker
-from .rows import Rows, concatenated, part, row_count
+from .rows import Rows, checked, concatenated, part, row_count
 from .scale import Column
 from .terms import ArrayCodes, SignCodes, Terms
 from .timing import SHORTEST_STEP, time_steps
@@ -44,6 +44,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     driven_by: the names of the plant's inputs.
     dt: seconds between rows, if that is known.
     time: the name of the column of time stamps, if there is one.
+    time_unit, time_rounding: in seconds, a unit of that column, and what its stamps are rounded to.
     """
 
     predicts_on_device = False
@@ -55,11 +56,19 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     driven_by: tuple[str, ...]
     dt: float | None
     time: str | None
+    time_unit: float = field(default=1.0, kw_only=True)
+    time_rounding: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.dt is not None and not SHORTEST_STEP < self.dt < 1 / SHORTEST_STEP:
             raise InputError(f"the time between rows cannot be {self.dt:g} s")
+        if not (SHORTEST_STEP < self.time_unit < 1 / SHORTEST_STEP and self.time_rounding >= 0):
+            raise InputError("the unit of time must be positive, and its rounding not negative")
+
+    def seconds(self, rows: Rows) -> Reals:
+        """The time stamps."""
+        return checked({"time": rows[str(self.time)]})["time"] * self.time_unit
 
     @property
     def predicts_from(self) -> Sequence[str]:
@@ -177,7 +186,11 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         """Refuse `rows` unless they follow on evenly from the rows `before`."""
         steps = self._steps(rows, before, first_row)
         # Jitter moves the span by a step or two; another rate moves it in proportion.
-        if self.dt and abs(steps.sum() / self.dt - len(steps)) > 3 + len(steps) / 50:
+        if (
+            self.dt
+            and abs(steps.sum() / self.dt - len(steps))
+            > 3 + self.time_rounding / self.dt + len(steps) / 50
+        ):
             raise InputError(
                 f"the rows are {steps.mean():.6g} s apart, and the model was learned on rows "
                 f"{self.dt:.6g} s apart"
@@ -187,8 +200,8 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         """From each row's last to itself, if there are time stamps. A gap is refused."""
         if not (self.time and self.dt):
             return np.zeros(0)
-        time = np.concatenate([before[self.time][-1:], rows[self.time]])
-        return time_steps(time, self.time, max(first_row - 1, 0), self.dt)
+        time = self.seconds({self.time: np.append(before[self.time][-1:], rows[self.time])})
+        return time_steps(time, self.time, max(first_row - 1, 0), self.dt, self.time_rounding)
 
     def port_notes(self) -> dict[str, str]:
         return {"x": f"inputs, a sample every {self.dt:.6g} s"} if self.dt else {}

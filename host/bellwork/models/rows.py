@@ -1,4 +1,4 @@
-"""From what a Python caller has to the named, finite columns that models read."""
+"""From what a Python caller has to the named columns that models read."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -12,7 +12,10 @@ from bellwork_hdl.fixed import Reals
 from ..tables.table import listing
 
 type Rows = Mapping[str, Reals]
-"""Consecutive rows of data in the user's units: finite columns of equal length, by name."""
+"""Consecutive rows of data in the user's units: columns of equal length, by name.
+
+They are finite, except that the rows for a `Tracker` have NaN for a cell that is empty or bad.
+"""
 
 type Data = ArrayLike | Mapping[str, ArrayLike]
 """One column, an array [row, column], or columns by name as in a dict or a data frame."""
@@ -20,12 +23,12 @@ type Data = ArrayLike | Mapping[str, ArrayLike]
 _PIECE = 1 << 14
 
 
-def as_rows(x: Data, y: Data) -> tuple[dict[str, Reals], list[str], list[str]]:
+def as_rows(x: Data, y: Data) -> tuple[Rows, list[str], list[str]]:
     """Inputs and targets as rows, and the names of each. Arrays are called x, or x1, x2, ..."""
     inputs, targets = named(x, "x"), named(y, "y")
     if shared := inputs.keys() & targets.keys():
         raise InputError(f"column {min(shared)!r} is both an input and a target")
-    return checked(inputs | targets), list(inputs), list(targets)
+    return checked(inputs | targets, may_be_empty=True), list(inputs), list(targets)
 
 
 def select(names: Sequence[str], *parts: Data) -> dict[str, Any]:
@@ -41,7 +44,7 @@ def select(names: Sequence[str], *parts: Data) -> dict[str, Any]:
     return dict(zip(names, given, strict=True))
 
 
-def checked(columns: Mapping[str, ArrayLike]) -> dict[str, Reals]:
+def checked(columns: Mapping[str, ArrayLike], *, may_be_empty: bool = False) -> dict[str, Reals]:
     rows = {name: _numbers(values, f"column {name!r}") for name, values in columns.items()}
     for name, values in rows.items():
         if values.ndim != 1 or not len(values):
@@ -49,7 +52,7 @@ def checked(columns: Mapping[str, ArrayLike]) -> dict[str, Reals]:
         if len(values) != row_count(rows):
             lengths = ", ".join(f"{name!r} has {len(rows[name])}" for name in rows)
             raise InputError(f"the columns differ in length: {lengths}")
-        if not (finite := np.isfinite(values)).all():
+        if not (finite := ~np.isinf(values) if may_be_empty else np.isfinite(values)).all():
             row = finite.argmin()
             raise InputError(f"row {row} of column {name!r} is {values[row]}, not a finite number")
     return rows

@@ -1,6 +1,5 @@
 """The affine map between the user's units and codes."""
 
-import math
 from collections.abc import Mapping
 from typing import Self
 
@@ -8,19 +7,13 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Codes, Format, Reals
 
 type Range = tuple[float, float]
 
 _LARGEST, _NARROWEST = 1e100, 1e-100
 """Squares of values, and second derivatives, stay finite."""
-
-_WILD_INPUT, _WILD_TARGET = 10, 50
-"""A value is wild if the gap to the others is this many times their span. An input has less
-room, as it is the centres that it spreads thin, and not only the codes."""
-
-_FEWEST_TO_JUDGE = 8
 
 
 class Scale(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,9 +48,10 @@ class Scale(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return float(self.decode(0))
 
     def exact(self, values: ArrayLike) -> Reals:
-        """Codes, neither rounded nor limited."""
+        """Codes, neither rounded nor limited. An empty cell lies outside every range."""
         with np.errstate(over="ignore"):
-            return (np.asarray(values, np.float64) - self.low) / self.per_code + self.low_code
+            codes = (np.asarray(values, np.float64) - self.low) / self.per_code + self.low_code
+        return np.fmin(codes, np.inf)
 
     def encode(self, values: ArrayLike, data: Format) -> Codes:
         """The nearest codes. Values past the format's ends saturate."""
@@ -80,12 +74,10 @@ def value_range(
     given: Mapping[str, Range] | None = None,
     *,
     target: bool = False,
-    first_row: int = 0,
 ) -> Range:
     """The range of a column: the one `given` for its name, or else that of its values.
 
-    Wild values are refused, since only the user knows whether they are real. So is a constant,
-    unless it is a `target`.
+    A constant is refused, unless it is a `target`.
     """
     if given and name in given:
         return float(given[name][0]), float(given[name][1])
@@ -97,31 +89,4 @@ def value_range(
             )
         reach = abs(low) / 2 or 1
         return low - reach, high + reach
-    if tame := _tame_range(values, _WILD_TARGET if target else _WILD_INPUT):
-        wild = np.flatnonzero((values < tame[0]) | (values > tame[1]))
-        more = f" (and {len(wild) - 1} more like it)" if len(wild) > 1 else ""
-        raise InputError(
-            t"row {first_row + wild[0]} of column {name!r} is {values[wild[0]]:g}{more}, so far "
-            t"from the rest that they would be lost in the scaling. Mend it, or give "
-            t"{Option('ranges', {name: tame})} to leave it out, or "
-            t"{Option('ranges', {name: (low, high)})} to keep it"
-        )
     return low, high
-
-
-def _tame_range(values: Reals, factor: float) -> Range | None:
-    """The range without the wild values, if there are any. At most 1% at each end can be."""
-    if len(values) < _FEWEST_TO_JUDGE:
-        return None
-    spare = math.ceil(len(values) / 100)
-    ends = np.partition(values, [spare, -spare - 1])
-    lows, highs = np.sort(ends[: spare + 1])[::-1], np.sort(ends[-spare - 1 :])
-
-    def last_tame(outwards: Reals, other_end: float) -> float:
-        with np.errstate(over="ignore"):
-            spans, gaps = abs(outwards[:-1] - other_end), abs(np.diff(outwards))
-            leaps = np.flatnonzero((gaps > factor * spans) & (spans > 0))
-        return float(outwards[leaps[0] if len(leaps) else -1])
-
-    tame = last_tame(lows, highs[0]), last_tame(highs, lows[0])
-    return None if tame == (lows[-1], highs[-1]) else tame

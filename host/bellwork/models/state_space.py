@@ -65,6 +65,11 @@ class StateSpaceModel(Plant[StateSpace]):
         return self.dt
 
     @property
+    def _stamped(self) -> bool:
+        """Whether stamps give each step. Rounded ones stand for even steps."""
+        return bool(self.time and not self.time_rounding)
+
+    @property
     def host_differences(self) -> bool:
         return self.from_states and (self.uneven or not self._core_differences)
 
@@ -98,7 +103,7 @@ class StateSpaceModel(Plant[StateSpace]):
             return x, np.zeros((len(x), len(self.outputs)))
         held, rates = self._trapezoid(x)
         if self.uneven:
-            rates *= self.period / np.diff(rows[str(self.time)], prepend=-np.inf)[:, None]
+            rates *= self.period / np.diff(self.seconds(rows), prepend=-np.inf)[:, None]
         return held, rates
 
     def linear_terms(self, x: Reals, target: Reals) -> tuple[Reals, Reals]:
@@ -217,7 +222,7 @@ class StateSpaceModel(Plant[StateSpace]):
 
     def one_step(self, rows: Rows) -> Reals:
         x = self._padded(self.encode(self.inputs, rows))
-        steps = np.diff(rows[self.time]) if self.time else np.full(len(x) - 1, self.period)
+        steps = np.diff(self.seconds(rows)) if self._stamped else np.full(len(x) - 1, self.period)
         after = self._advance(x[:-1], hold_integrals(self._a, steps))
         return self.decode(self.states, np.vstack([x[:1, : len(self.outputs)], after]))
 
@@ -227,14 +232,14 @@ class StateSpaceModel(Plant[StateSpace]):
 
         def steps_to(rows: Rows) -> Reals:
             nonlocal stamp, usual
-            if not self.time:
+            if not self._stamped:
                 return np.full(len(last) + row_count(rows) - 1, self.period)
-            time = np.concatenate([stamp, rows[self.time]])
+            time = np.concatenate([stamp, self.seconds(rows)])
             if count < 2 and len(time) > 1:
                 # A continuous model may run at any rate, so the first step says what is a gap.
                 usual = max(usual, time[1] - time[0])
             stamp = time[-1:]
-            return time_steps(time, self.time, max(count - 1, 0), usual)
+            return time_steps(time, str(self.time), max(count - 1, 0), usual, 0)
 
         def run(rows: Rows) -> tuple[Reals, Flags]:
             nonlocal count, last

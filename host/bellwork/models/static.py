@@ -41,7 +41,6 @@ class MapRanges(NamedTuple):
         x: Sequence[str],
         y: Sequence[str],
         given: Mapping[str, Range] | None = None,
-        first_row: int = 0,
     ) -> Self:
         """Those that are not `given` are the ranges of the rows."""
         if unknown := (given or {}).keys() - {*x, *y}:
@@ -49,8 +48,8 @@ class MapRanges(NamedTuple):
                 f"a range is given for {min(unknown)!r}, which is not one of {[*x, *y]}"
             )
         return cls(
-            {name: value_range(name, rows[name], given, first_row=first_row) for name in x},
-            {n: value_range(n, rows[n], given, target=True, first_row=first_row) for n in y},
+            {name: value_range(name, rows[name], given) for name in x},
+            {n: value_range(n, rows[n], given, target=True) for n in y},
         )
 
 
@@ -201,7 +200,8 @@ class StaticMap(Model[Static]):
         def track(rows: Rows) -> Learned:
             samples, outside = self.samples(rows, learn=True)
             prediction = self.in_units(device.process(samples)["prediction"])
-            return Learned(prediction, matrix(rows, self.predicts), outside, np.ones_like(outside))
+            predicted = ~np.isnan(matrix(rows, self.predicts_from)).any(axis=1)
+            return Learned(prediction, matrix(rows, self.predicts), outside, predicted)
 
         return track
 

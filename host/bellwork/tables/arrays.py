@@ -67,6 +67,8 @@ def _constant(array: np.ndarray) -> float | str:
 
 def _convert(array: np.ndarray) -> Column:
     match array.dtype.kind:
+        case "i" | "u" if array.size and 2**53 < array.max() < 2**63:
+            return array.astype(np.int64)
         case "b" | "i" | "u" | "f":
             with np.errstate(all="ignore"):
                 return array.astype(float)

@@ -36,6 +36,7 @@ def find_opener(start: bytes) -> Opener | None:
         b"PK\x03\x04": _open_zip,
         b"MATLAB 5.0 MAT": _open_matlab,
         b"MATLAB 7.3 MAT": _open_hdf5,
+        b"MATLAB 7.0 MAT": _open_hdf5,
         b"\x89HDF": _open_hdf5,
         b"PAR1\x15": _Parquet,
         b"\xd0\xcf\x11\xe0": _refuse_xls,

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from string.templatelib import Template
 
@@ -21,8 +22,12 @@ STAMP = re.compile(
 )
 _SPREADSHEET_ERROR = r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|NV|WERT!)"
 _MISSING = rf"(?i:[-+]?(nan|inf|infinity)|n/a|null)|NA|NaT|\?+|#{{3,}}|{_SPREADSHEET_ERROR}"
+_EMPTY = re.compile(rf"{_MISSING}|None|-*")
+_PREFIXED = re.compile(r"[-+]?0[xX][\da-fA-F]{1,16}")
 _DIGITS_AND_MARKS = r"(?!'|\[1\]|10\^)[\W_]*\d[\W\d_]*"
-VALUE = re.compile("|".join([NUMBER.pattern, STAMP.pattern, _DIGITS_AND_MARKS, _MISSING]))
+VALUE = re.compile(
+    "|".join([NUMBER.pattern, STAMP.pattern, _PREFIXED.pattern, _DIGITS_AND_MARKS, _MISSING])
+)
 """A number or a time stamp, even a malformed one, or a mark for a missing value."""
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 _FLOAT_SPELLING = str.maketrans("−dD_", "-ee?")
@@ -65,8 +70,20 @@ def holds_stamps(cells: Iterable[str]) -> bool:
     return bool(STAMP.fullmatch(first))
 
 
+def holds_long_integers(cells: Iterable[str]) -> bool:
+    """Whether the first cell is one that a float would round, such as nanoseconds since 1970."""
+    return bool(re.fullmatch(r"[0-8]?\d{16,18}", next(iter(cells), ""), re.ASCII))
+
+
 def to_column(cells: Iterable[str], stamps: bool) -> Column:
-    """Numbers, or times in UTC, with NaN or NaT for each cell that is something else."""
+    """Numbers, or times in UTC, with NaT for each cell that is none.
+
+    Among numbers, an empty cell or a mark for one is NaN, and any other text is infinite.
+    """
+    cells = list(cells)
+    if holds_long_integers(cells):
+        with suppress(ValueError, OverflowError):
+            return np.array(cells, np.int64)
     if stamps:
         texts = [c.rstrip("Z").replace(",", ".") if STAMP.fullmatch(c) else "" for c in cells]
     else:
@@ -77,11 +94,12 @@ def to_column(cells: Iterable[str], stamps: bool) -> Column:
             return np.array(texts, dtype)
         except ValueError:
             values = np.full(len(texts), missing, dtype)
-        for row, text in enumerate(texts):
+        for row, (text, cell) in enumerate(zip(texts, cells, strict=True)):
             try:
                 values[row] = text or missing
             except ValueError:
-                continue
+                if not (stamps or _EMPTY.fullmatch(cell)):
+                    values[row] = int(cell, 16) if _PREFIXED.fullmatch(cell) else np.inf
     return values
 
 

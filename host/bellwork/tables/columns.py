@@ -53,7 +53,9 @@ def survey(
         for index in range(len(columns)):
             by_length.setdefault(source.extent(index), []).append(index)
         for indices in by_length.values():
-            for piece, faults in scan(source, indices, options.rows):
+            for piece, faults in scan(source, indices, options):
+                if piece.messages:
+                    notes.setdefault("messages", []).extend(map(str, piece.messages))
                 for index, values in piece.columns.items():
                     columns[index].add(values)
                 for _, index, error in faults:

@@ -3,9 +3,11 @@
 1. The separator is the one that leaves most digits in numbers.
 2. The typical row has the commonest pattern of values and text.
 3. The data extend upwards from it, over each line with a value where it has one.
-4. The header is the nearest line above that names those columns, unless that line is units or a
-   damaged row directly under another such line. A line with the names asked for comes first.
-5. The lines between the header and the data are units, up to the first damaged row.
+4. The header is the nearest line above that names those columns, unless that line is units, a
+   partial heading or a damaged row, directly under another such line.
+   A line with the names asked for comes first.
+5. The lines between the header and the data are units and other headings, up to the first damaged
+   row.
 """
 
 import re
@@ -16,7 +18,16 @@ from itertools import takewhile
 
 from bellwork_hdl.errors import InputError, Option
 
-from .cells import COMMENT, NUMBER, STAMP, UNIT, VALUE, decimal_mark, holds_stamps
+from .cells import (
+    COMMENT,
+    NUMBER,
+    STAMP,
+    UNIT,
+    VALUE,
+    decimal_mark,
+    holds_long_integers,
+    holds_stamps,
+)
 from .parser import split
 from .table import ReadOptions, find_column, require_width
 
@@ -44,6 +55,7 @@ class Layout:
 
     numeric: the columns that hold values in the typical row.
     stamps: the columns that hold time stamps.
+    long: those that hold integers too long for a float.
     settled: whether further lines are unlikely to change any of this.
     """
 
@@ -70,6 +82,7 @@ class Layout:
             header = self._given_header(lines, options.header_line)
         between = [ln for ln in body if header and ln.number > header.number and ln in above]
         units = list(takewhile(self._may_be_units, between))
+        units += takewhile(self._is_partial, between[len(units) :])
         self.header_line = header.number if header else None
         self.data_line = max([*between, first][len(units)].number, (self.header_line or 0) + 1)
 
@@ -82,6 +95,9 @@ class Layout:
         self.decimal = options.decimal or decimal_mark(rows, self.separator)
         rows = list(filter(self.fits, rows))
         self.stamps = {c for c in range(width) if holds_stamps(cell_at(row, c) for row in rows)}
+        self.long = {
+            c for c in range(width) if holds_long_integers(cell_at(row, c) for row in rows)
+        }
         self.settled = not typical.words or len(rows) >= _SETTLING_ROWS or self._has_wanted(names)
 
     def fits(self, row: list[str]) -> bool:
@@ -114,8 +130,11 @@ class Layout:
         if plain and plain[0] not in candidates and not self._is_units(plain[0]):
             self._refuse_too_few_names(plain[0])
         if candidates:
-            nearest, upper = candidates[0], candidates[:2][-1]
-            return upper if self._is_subheading(nearest, upper) else nearest
+            nearest, *higher = candidates
+            under_two = higher[1:] and higher[1].number == nearest.number - 2
+            if under_two and self._is_partial(nearest) and self._may_be_units(higher[0]):
+                return higher[1]
+            return higher[0] if higher and self._is_subheading(nearest, higher[0]) else nearest
         if first and (doubtful or (0 in self.numeric and not first.cells[0])):
             raise InputError(
                 t"line {first.number} ({first.text[:60]!r}) may be names, a title or a row with a "
@@ -165,6 +184,14 @@ class Layout:
         damaged = len(set(words)) == 1 or all(map(_READING.search, words))
         # Any single name is one word, so then the line above must fit the table exactly.
         return units or (damaged and (len(words) > 1 or upper.width == self._typical.width))
+
+    def _is_partial(self, line: _Line) -> bool:
+        """Words for some columns and none for the first, such as how each was averaged."""
+        words = [cell_at(line.cells, column) for column in self.numeric]
+        return (
+            not (line.values or line.cells[0] or any(map(_READING.search, words)))
+            and len(words) > 2
+        )
 
     def _is_units(self, line: _Line) -> bool:
         """Known units and nothing else. A lone dash is more likely a missing value."""

@@ -37,10 +37,18 @@ def load_matlab(content: bytes) -> dict[str, np.ndarray]:
 
 def _convert(file: io.BytesIO) -> None:
     """Write the names, and then each array, to standard output as .npy."""
-    require_size(sum(8 * math.prod(shape) for _, shape, _ in scipy.io.whosmat(file)))
-    content = scipy.io.loadmat(file, simplify_cells=True)
-    variables = {name: value for name, value in content.items() if not name.startswith("__")}
-    if variables.pop("None", None) is not None and not variables:  # SciPy's name for an object.
+    variables, size, opaque = {}, 0, False
+    for name, alone in scipy.io.matlab.varmats_from_mat(file):
+        if not name:  # The contents of the file's objects.
+            continue
+        try:
+            [(_, shape, _)] = scipy.io.whosmat(alone)
+        except TypeError:  # SciPy cannot list a string, a table or a date, which have no shape.
+            opaque = True
+            continue
+        require_size(size := size + 8 * math.prod(shape))
+        variables[name] = scipy.io.loadmat(alone, simplify_cells=True)[name]
+    if opaque and not variables:
         raise InputError("it holds a MATLAB object, such as a table; save plain arrays or a struct")
     arrays = dict(leaves("", variables))
     require_width(len(arrays))

@@ -17,7 +17,16 @@ from bellwork_hdl.errors import InputError, Option
 
 from .binary import find_opener
 from .parser import MAX_LINE, decode_lines
-from .table import MAX_BYTES, MAX_ROWS, ReadOptions, Source, Table, find_column, library_errors
+from .table import (
+    MAX_BYTES,
+    MAX_ROWS,
+    Message,
+    ReadOptions,
+    Source,
+    Table,
+    find_column,
+    library_errors,
+)
 from .text import TextSource
 
 DEFAULTS = ReadOptions()
@@ -30,14 +39,15 @@ def read_table(path: str | Path, columns: Sequence[str], options: ReadOptions = 
         extent = source.extent(find_column(source.header, columns[0]))
         _require_length(len(range(extent or _count_lines(path, options.rows))[options.rows]))
         pieces: list[Table] = []
-        for piece in _select(source, columns, options.rows):
+        for piece in _select(source, columns, options):
             pieces.append(piece)
             _require_length(piece.first_row + len(piece) - pieces[0].first_row)
     joined = {
         index: np.concatenate([piece.columns.pop(index) for piece in pieces])
         for index in list(pieces[0].columns)
     }
-    return Table(source.header, joined, pieces[0].first_row)
+    messages = [message for piece in pieces for message in piece.messages]
+    return Table(source.header, joined, pieces[0].first_row, messages, pieces[0].units)
 
 
 def read_chunks(
@@ -48,7 +58,7 @@ def read_chunks(
     From a pipe, each row is given as soon as it has come. So are the rows before a bad cell.
     """
     with open_source(path, options, columns, live=is_live(path)) as source:
-        yield from _select(source, columns, options.rows)
+        yield from _select(source, columns, options)
 
 
 def is_live(path: str | Path) -> bool:
@@ -88,45 +98,55 @@ def _open(file: Any, options: ReadOptions, wanted: Sequence[str], live: bool) ->
 
 
 def scan(
-    source: Source, indices: Sequence[int], rows: slice
+    source: Source, indices: Sequence[int], options: ReadOptions
 ) -> Iterator[tuple[Table, list[tuple[int, int, InputError]]]]:
     """These rows in pieces that may be empty or hold bad cells.
 
     The first bad cell of each column comes with its piece, as its row there, its index and why.
     """
-    start, stop, _ = rows.indices(sys.maxsize)
+    start, stop, _ = options.rows.indices(sys.maxsize)
     seen, spoilt = 0, set()
     for chunk in source.chunks(indices):
         first = min(max(start - seen, 0), len(chunk.columns[0]))
         parts = {i: c[first : stop - seen] for i, c in zip(indices, chunk.columns, strict=True)}
         faults = []
         for index, part in parts.items():
-            if index not in spoilt and not (usable := np.isfinite(part)).all():
+            may_be_empty = options.keep_empty and part.dtype.kind == "f"
+            usable = ~np.isinf(part) if may_be_empty else np.isfinite(part)
+            if index not in spoilt and not usable.all():
                 row = int(usable.argmin())
                 cause = t"row {seen + first + row} {chunk.fault(first + row, index)}"
                 faults.append((row, index, InputError(cause)))
                 spoilt.add(index)
-        yield Table(source.header, parts, seen + first), faults
+        yield (
+            Table(
+                source.header, parts, seen + first, chunk.messages, source.notes.get("units", ())
+            ),
+            faults,
+        )
         if (seen := seen + len(chunk.columns[0])) >= stop:
             return
 
 
-def _select(source: Source, columns: Sequence[str], rows: slice) -> Iterator[Table]:
+def _select(source: Source, columns: Sequence[str], options: ReadOptions) -> Iterator[Table]:
+    rows = options.rows
     indices = list(dict.fromkeys(find_column(source.header, column) for column in columns))
     start, stop, _ = rows.indices(sys.maxsize)
     if rows.step not in (None, 1) or min(rows.start or 0, rows.stop or 0) < 0:
         raise InputError("rows are counted from 0 and taken in order, without a step")
     if start >= stop:
         raise InputError(t"{Option('rows', (start, stop))} selects no rows")
-    seen = 0
-    for piece, faults in scan(source, indices, rows):
+    seen, messages = 0, list[Message]()
+    for piece, faults in scan(source, indices, options):
+        messages += piece.messages
         if faults:
             row, _, error = min(faults, key=lambda fault: fault[0])
             if row:
                 yield replace(piece, columns={i: part[:row] for i, part in piece.columns.items()})
             raise error
         if len(piece):
-            yield piece
+            yield replace(piece, messages=messages)
+            messages = []
         seen = piece.first_row + len(piece)
     if seen <= start:
         raise InputError(t"it has {seen} data rows, and {Option('rows')} starts at {start}")

@@ -16,7 +16,7 @@ from bellwork_hdl.errors import InputError, ToolError
 
 Floats = NDArray[np.float64]
 Column = NDArray[Any]
-"""Of float64, or of datetime64 for time stamps."""
+"""Of float64, of datetime64 for time stamps, or of int64 for integers too long for a float."""
 
 
 MAX_ROWS = 50_000_000
@@ -35,6 +35,7 @@ class ReadOptions(NamedTuple):
     header_line: the line that holds the names, from 1; 0 if there is none.
     data_line: the line of the first data row, from 1.
     encoding: of text without a byte-order mark.
+    keep_empty: whether an empty cell among numbers is NaN, and not an error.
     sheet: a workbook's sheet, by name.
     samples: what a sample is in an array of several dimensions.
     """
@@ -47,16 +48,28 @@ class ReadOptions(NamedTuple):
     encoding: str = "utf-8"
     sheet: str | None = None
     samples: Literal["rows", "columns", "elements"] | None = None
+    keep_empty: bool = False
+
+
+class Message(NamedTuple):
+    """A line among the rows that is none, such as a program's word on its state."""
+
+    line: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"line {self.line} ({self.text[:60]!r})"
 
 
 class Chunk(NamedTuple):
-    """Some rows as a file has them, with NaN or NaT for each cell that cannot be used.
+    """Some rows as a file has them. An empty cell is NaN, and no bad one is finite.
 
     fault: says where such a cell is and what is wrong, from its row here and its column's index.
     """
 
     columns: list[Column]
     fault: Callable[[int, int], Template]
+    messages: Sequence[Message] = ()
 
 
 class Source(Protocol):
@@ -73,16 +86,20 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class Table:
-    """Finite columns of equal length. Each is found by its name, or by `@3` for the file's third.
+    """Columns of equal length. Each is found by its name, or by `@3` for the file's third.
 
     header: the names of all the columns of the file.
     columns: those that were read, by their index in `header`.
     first_row: the data row of the file at which they start.
+    messages: the lines among them that were skipped.
+    units: those of all the columns, if the file has a line of them.
     """
 
     header: Sequence[str]
     columns: dict[int, Column]
     first_row: int = 0
+    messages: Sequence[Message] = ()
+    units: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -102,10 +119,16 @@ class Table:
             values[:, place] = self[column]
         return values
 
-    def elapsed(self, column: str) -> Floats:
-        """Seconds since the first row, which keeps the nanoseconds of time stamps."""
-        values = self.columns[self._index(column)]
-        return seconds(values - values[0])
+    def elapsed(self, column: str, since: Table | None = None) -> Floats:
+        """From the first row, or from that of an earlier piece. It keeps a stamp's nanoseconds."""
+        index = self._index(column)
+        return seconds(self.columns[index] - (since or self).columns[index][0])
+
+    def unit(self, column: str) -> str:
+        """As the file gives it apart from the name. Time stamps are read in seconds."""
+        if self.columns[index := self._index(column)].dtype.kind == "M":
+            return "s"
+        return self.units[index] if self.units else ""
 
     def name(self, column: str) -> str:
         """A column's name as the file spells it, or its place if that name would not find it."""
@@ -124,7 +147,11 @@ class Table:
 def seconds(values: Column) -> Floats:
     if values.dtype.kind == "M":
         values = values - np.datetime64(0, "s")
-    return values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values
+    return (
+        values / np.timedelta64(1, "s")
+        if values.dtype.kind == "m"
+        else values.astype(float, copy=False)
+    )
 
 
 def find_column(header: Sequence[str], column: str) -> int:

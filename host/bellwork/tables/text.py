@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from string.templatelib import Template
 from typing import Any
+
+import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
 
 from .cells import COMMENT, VALUE, decimal_mark, explain, to_column
+from .dialects import Dialect, Pairs, find_dialect
 from .layout import Layout, cell_at
 from .parser import parse, split
-from .table import Chunk, Column, ReadOptions
+from .table import Chunk, Column, Message, ReadOptions
 
 SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 1 << 18
-_LIVE_SAMPLE_LINES = 200
 _HEADING_LINES = 100
 _TOTALS = r'(?i:(grand )?totals?|sum):?"?'
 _EMPTY_CELL = '""'
@@ -32,15 +34,19 @@ class TextSource:
     ) -> None:
         self._blocks = blocks
         self._head: list[str] = []
+        self._dialect: Dialect | None = None
         self._layout = layout = self._find_layout(options, wanted, live)
         self._decimal = layout.decimal
         separator = re.escape(layout.separator)
         self._blank = re.compile(rf'[\s",;{separator}]*?')
         self._totals = re.compile(rf'\s*"?{_TOTALS}\s*([\t{separator}]|$)')
-        # One search of a block shows whether any line may be blank, a comment or totals.
-        self._unusual = re.compile(
-            rf'\n(?![ "]*+[-\d]|\n){self._blank.pattern}(?:[\n#%/`]|{_TOTALS})'
+        # One search of a block shows whether any line may be blank, a comment, totals or a message.
+        message = (
+            rf'[ "]*+[^-+.\d\s{separator}]' if 0 in layout.numeric else rf"[^\n{separator}]++$"
         )
+        self._may_be_message = re.compile(message)
+        odd = rf'(?![ "]*+[-\d]|\n){self._blank.pattern}(?:[\n#%/`]|{_TOTALS})'
+        self._unusual = re.compile(rf"(?m)\n(?:{odd}|{message})")
         self.header = layout.header
         self.notes: dict[str, Any] = {
             "format": "text",
@@ -56,20 +62,28 @@ class TextSource:
 
         def layout() -> Layout:
             near = range(max(top - _HEADING_LINES, 1), top + SAMPLE_LINES + 1)
-            lines = enumerate(self._head, 1)
+            self._dialect = dialect = find_dialect(self._head[: near.stop])
+            lines = enumerate(self._rewritten(self._head, 1), 1)
             sample = {n: line for n, line in lines if n in near or n == options.header_line}
-            return Layout(sample, options, wanted)
+            if not isinstance(dialect, Pairs):
+                return Layout(sample, options, wanted)
+            found = Layout(sample, options._replace(separator="\t", header_line=0), ())
+            found.header, found.units, found.settled = [*dialect.names], [*dialect.units], True
+            return found
 
         for block in self._blocks:
             self._head += block.split("\n")
             below = self._head[top:]
             if len(below) >= SAMPLE_LINES or sum(map(len, below)) > _SAMPLE_CHARACTERS:
                 break
-            if live and len(below) < _LIVE_SAMPLE_LINES:
+            if live:
                 with suppress(InputError):
                     if (found := layout()).settled:
                         return found
         return layout()
+
+    def _rewritten(self, lines: Sequence[str], start: int) -> Sequence[str]:
+        return [*map(self._dialect.rewritten, lines, count(start))] if self._dialect else lines
 
     def extent(self, index: int) -> None:
         return None
@@ -77,19 +91,47 @@ class TextSource:
     def chunks(self, indices: Sequence[int]) -> Iterator[Chunk]:
         line = self._layout.data_line
         for block in chain(["\n".join(self._head[line - 1 :])], self._blocks):
-            text = block
-            if self._unusual.search(f"\n{block}\n"):
-                rows = filter(self._is_row, block.split("\n"))
-                text = "\n".join(_EMPTY_CELL if self._totals.match(row) else row for row in rows)
+            text, messages = block, list[Message]()
+            if self._dialect or self._unusual.search(f"\n{block}\n"):
+                rows, messages = self._rows(block, line)
+                text = "\n".join(_EMPTY_CELL if self._totals.match(r) else r for r in rows.values())
             if text := text.strip("\n"):
-                yield Chunk(self._columns(text, indices), partial(self._fault, block, line))
+                columns = self._columns(text, indices)
+                yield Chunk(columns, partial(self._fault, block, line), messages)
+            elif messages:
+                yield Chunk(
+                    [np.zeros(0)] * len(indices), partial(self._fault, block, line), messages
+                )
             line += block.count("\n") + 1
+
+    def _rows(self, block: str, start: int) -> tuple[dict[int, str], list[Message]]:
+        """The rows of a block that starts at line `start`, by line, and the messages among them."""
+        lines, rows, messages = block.split("\n"), {}, []
+        for number, line, row in zip(count(start), lines, self._rewritten(lines, start)):
+            if self._is_row(row) and not self._is_message(row):
+                rows[number] = row
+            elif self._is_row(line):
+                messages.append(Message(number, line.strip()))
+        return rows, messages
+
+    def _is_message(self, line: str) -> bool:
+        """Words that are not shaped like a row, or the names once more. Others are a bad row."""
+        layout = self._layout
+        if not self._may_be_message.match(line) or self._totals.match(line):
+            return False
+        [cells] = split([line], layout.separator)
+        values = [column for column, cell in enumerate(cells) if VALUE.fullmatch(cell)]
+        if layout.separator == " ":
+            has_values = 2 * len(values) >= len(cells)
+        else:
+            has_values = not set(values).isdisjoint(layout.numeric)
+        return cells[: len(self.header)] == self.header or not (has_values or layout.fits(cells))
 
     def _columns(self, text: str, indices: Sequence[int]) -> list[Column]:
         """The parser converts the numbers itself, unless a row or a cell is out of order."""
         layout, width, decimal = self._layout, len(self.header), self._decimal_mark(text)
         [first] = split([text.partition("\n")[0]], layout.separator)
-        floats = {*indices} & {*layout.numeric} - layout.stamps
+        floats = {*indices} & {*layout.numeric} - layout.stamps - layout.long
         types = dict.fromkeys(range(len(first)), "U1")  # The cheapest, for cells not used.
         types |= dict.fromkeys([*indices, *range(width, len(first))], "O")
         types |= dict.fromkeys(floats, "f8")
@@ -104,7 +146,7 @@ class TextSource:
                     for i in indices
                 ]
         rows = split(list(filter(None, text.split("\n"))), layout.separator, decimal)
-        rows = [row if layout.fits(row) else [] for row in rows]
+        rows = [row if layout.fits(row) else ["misfit"] * width for row in rows]
         return [to_column([cell_at(row, i) for row in rows], i in layout.stamps) for i in indices]
 
     def _decimal_mark(self, text: str) -> str:
@@ -125,8 +167,7 @@ class TextSource:
 
     def _fault(self, block: str, start: int, row: int, index: int) -> Template:
         """What is wrong with a cell in a block that starts at line `start`."""
-        layout, lines = self._layout, enumerate(block.split("\n"), start)
-        number, line = [(number, line) for number, line in lines if self._is_row(line)][row]
+        layout, (number, line) = self._layout, [*self._rows(block, start)[0].items()][row]
         [cells] = split([line], layout.separator)
         cause = explain(cell := cell_at(cells, index), index in layout.stamps)
         doubtful = bool(cell) and not VALUE.fullmatch(cell) and index in layout.numeric

@@ -25,6 +25,9 @@ from ..output import check_writable, write_output
 DEFAULT_MULTIPLIERS = 80
 """Routing takes far longer past this many."""
 
+_NO_PLACEMENT = "Unable to find legal placement"
+"""In nextpnr's words."""
+
 LOADER = "openFPGALoader"
 LOADER_ADVICE = (
     "install the package openfpgaloader from apt, Homebrew or conda-forge, or see "
@@ -97,8 +100,17 @@ def build(
     target = Target(platform, chip, baud)
     design = target.adapt(design)
     mhz = target.clock_mhz(design, clock_mhz)
-    contents = Fitter(target, mhz, multipliers or DEFAULT_MULTIPLIERS, say).fit(design, preset)
-    mhz, report = target.route(contents, mhz, seed, say, may_slow=clock_mhz is None)
+    fitter = Fitter(target, mhz, multipliers or DEFAULT_MULTIPLIERS, say)
+    while True:
+        contents = fitter.fit(design, preset)
+        try:
+            mhz, report = target.route(contents, mhz, seed, say, may_slow=clock_mhz is None)
+            break
+        except ToolError as error:
+            if _NO_PLACEMENT not in str(error):
+                raise
+            say("it is too large to place")
+            fitter.shun(contents)
     bitstream = _deliver(chip.bitstream(report), directory)
     write_output(directory / "bellwork.log", report.log.read_bytes())
     return Build(bitstream, contents.design, contents.link, mhz, True, *report.used)

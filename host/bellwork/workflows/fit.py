@@ -19,6 +19,7 @@ from ..estimate.maps.form import MapForm
 from ..estimate.maps.nlms import plan_nlms
 from ..estimate.maps.rls import plan_rls
 from ..estimate.maps.training_plan import Task, TrainingPlan
+from ..estimate.screening import screen_map
 from ..estimate.training import TrainingRun, train
 from ..models import Data, DesignSource, Range, Rows, Saturation, StaticMap
 from ..models.adaptation import require_gradient
@@ -84,6 +85,7 @@ def fit(
     smooth_at: Literal["range", "data"] = "range",
     passes: int | None = None,
     early_stop: float = 0.0,
+    keep_all: bool = False,
     ranges: Mapping[str, Range] | None = None,
     design: DesignSource | None = None,
     device: str | Device = "virtual",
@@ -99,11 +101,14 @@ def fit(
     smooth: Bishop's λ with each input scaled to [0, 1]; 0 turns the penalty off.
     smooth_at: where the curvature is penalised: evenly over the range, or at the data alone.
     early_stop: the share of the rows to hold out. The weights that did best on them are kept.
+    keep_all: leaves no row out for being wild or stuck. One with a NaN always is.
     first_row: what messages call the first row.
     """
     rows, inputs, targets = as_rows(x, y)
     _check(smooth, smooth_at, passes, early_stop, row_count(rows))
-    limits = MapRanges.of(rows, inputs, targets, ranges, first_row)
+    screened = screen_map(rows, inputs, targets, ranges, keep_all=keep_all, first_row=first_row)
+    rows = screened.good_rows
+    limits = MapRanges.of(rows, inputs, targets, ranges)
     form = MapForm(limits, basis, size, rule_named(rule)).constrained_to(design, device)
     require_gradient(form.design(), passes=passes, early_stop=early_stop or None)
     inside = form.blank().shuffled_in_range(rows)
@@ -135,7 +140,8 @@ def fit(
     return Fit(
         model=guarded_map(plan.in_service(model), rows, errors),
         device=core.name,
-        rows=row_count(rows),
+        rows=len(screened.good),
+        left_out=screened.left_out,
         rmse_by_output=rms(errors, axis=0),
         saturation=saturation,
         smooth=plan.smooth,

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.errors import InputError, Option, require_between
 from bellwork_hdl.fixed import Reals
 from bellwork_hdl.rules import rule_named
 
@@ -18,10 +18,12 @@ from ..estimate.plants.descent import Convergence, Descent
 from ..estimate.plants.from_outputs import OutputForm
 from ..estimate.plants.from_states import StateForm, uncertainty
 from ..estimate.plants.problem import Problem
-from ..estimate.plants.recording import Recording
+from ..estimate.plants.recording import MAX_ROWS, Clock, Recording
 from ..estimate.plants.tracking import conditioned_for_tracking, in_service
-from ..models import Data, DesignSource, Plant, Range, StateSpaceModel
-from ..models.rows import checked, matrix, named, part, pieces, rms
+from ..estimate.screening import screen_plant
+from ..models import Data, DesignSource, LeftOut, Plant, Range, StateSpaceModel
+from ..models.rows import checked, matrix, named, part, pieces, rms, row_count
+from ..models.timing import seconds_in
 from ..progress import progress_bar
 from .predict import WARMUP
 
@@ -72,6 +74,10 @@ class Identified:
     warnings: list[str]
 
     @property
+    def left_out(self) -> LeftOut:
+        return self.record.left_out
+
+    @property
     def rmse(self) -> float:
         return self.errors.rmse
 
@@ -84,6 +90,9 @@ def identify(
     derivatives: Data | None = None,
     time: Data | None = None,
     dt: float | None = None,
+    time_unit: float | None = None,
+    starts: Sequence[int] = (),
+    keep_all: bool = False,
     signs: Sequence[str] = (),
     arrays: Sequence[str] = (),
     constant: bool | None = None,
@@ -105,6 +114,10 @@ def identify(
 
     Columns that come without names are called x, y and u, or x1, x2, ... if there are several.
     `signs`, `arrays`, `ranges` and `known`, as in {("x1", "x2"): 1.0}, refer to those names.
+
+    time_unit: in seconds. Left out, it is the one in the column's name, or else 1.
+    starts: the first row of each further experiment. Time that goes back starts one too.
+    keep_all: leaves no row out for being wild or stuck. One with a NaN always is.
     """
     parts = {"x": states, "y": outputs, "u": inputs, "dx": derivatives, "time": time}
     columns, given = _named_columns(parts)
@@ -125,9 +138,22 @@ def identify(
         size=size,
         rule=rule_named(rule),
     )
-    record = Recording.of(
-        checked(columns), next(iter(given["time"]), None), dt, ranges or {}, first_row
+    rows, stamps = checked(columns, may_be_empty=True), next(iter(given["time"]), None)
+    require_between(
+        "the number of rows", row_count(rows), 2, MAX_ROWS, t"choose some {Option('rows')}"
     )
+    if stray := (ranges or {}).keys() - (rows.keys() - {stamps}):
+        raise InputError(f"a range is given for {min(stray)!r}, which is not a signal")
+    clock = Clock(stamps, dt)
+    clock.check()
+    if stamps:
+        unit = time_unit or seconds_in(stamps, first=checked({stamps: rows[stamps]})[stamps][0])
+        clock = clock._replace(unit=unit)
+    measured = [*dict.fromkeys([*given["x"], *given["y"], *given["dx"]])]
+    screened = screen_plant(
+        rows, given["u"], measured, ranges, keep_all=keep_all, first_row=first_row
+    )
+    record = Recording.of(screened, clock, starts, ranges or {}, first_row)
     result = _identified(form, record, design, device, progress)
     for warning in result.warnings:
         warnings.warn(warning, IdentificationWarning, stacklevel=2)
@@ -187,6 +213,10 @@ def _identified(
     with problem.plant.on(device) as opened, progress_bar("learning", cost, show=progress) as bar:
         early, convergence = (descent.learn(opened, count, bar.update) for count in (split, rows))
 
+    outside = max(convergence.saturation.out_of_range - record.left_out.count, 0)
+    convergence = replace(
+        convergence, saturation=replace(convergence.saturation, out_of_range=outside)
+    )
     solution = problem.least_squares()
     learned = [convergence.weights[-1], early.weights[-1], solution]
     blank = conditioned_for_tracking(problem, np.vstack(learned))
@@ -208,7 +238,14 @@ def _identified(
         uncertainty=uncertainty(problem) if model.continuous else None,
         warnings=[],
     )
-    return replace(result, warnings=[*record.warnings, *_warnings(result, problem, solution)])
+    return replace(
+        result,
+        warnings=[
+            *record.left_out.notes(),
+            *record.warnings,
+            *_warnings(result, problem, solution),
+        ],
+    )
 
 
 def _assess(model: Plant, record: Recording, start: int) -> tuple[Errors, Reals]:

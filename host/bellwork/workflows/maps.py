@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bellwork_hdl.fixed import Reals
 
-from ..models import Saturation, StaticMap
+from ..models import LeftOut, Saturation, StaticMap
 from ..models.rows import rms
 
 
@@ -12,7 +12,8 @@ from ..models.rows import rms
 class MapResult:
     """Errors are those of `model` as the device computes it, in the user's units.
 
-    rows: how many were given. Those outside the ranges count in `saturation`, and in no error.
+    rows: how many were given. Those `left_out`, and those outside the ranges, which count in
+        `saturation`, are in no error.
     """
 
     model: StaticMap
@@ -20,6 +21,7 @@ class MapResult:
     rows: int
     rmse_by_output: Reals
     saturation: Saturation
+    left_out: LeftOut
 
     @property
     def rmse(self) -> float:

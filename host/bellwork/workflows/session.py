@@ -1,5 +1,6 @@
 """A model that learns on a device, from rows as they come."""
 
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +11,9 @@ import numpy as np
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 
-from ..driver import Device
+from ..driver import SIMULATED, Device
 from ..errors import GuardWarning
-from ..models import Data, Learned, Model, Saturation, Withheld, load_model
+from ..models import Data, Learned, LeftOut, Model, Saturation, Withheld, load_model
 from ..models.rows import checked, rms, select
 
 _RECENT_ROWS = 1000
@@ -27,13 +28,27 @@ class Session:
         self.predicted = 0
         self.out_of_range = 0
         self.device = device
+        self.last_checkpoint = 0, start
+        """A number of rows, and the model as of them."""
+        self._checkpoint_due = 0.0
         self._tracker = start.tracker(device)
+        self._empty = [np.zeros(0, np.int64)]
         self._norms = np.zeros(len(start.tracks))
         self._recent = np.zeros((0, len(start.tracks)))
 
     def feed(self, *data: Data) -> Learned:
-        """Predict and learn more rows: `feed(x, y)`, or the columns by name."""
-        learned = self._tracker(checked(select(self.start.learns_from, *data)))
+        """Predict and learn more rows: `feed(x, y)`, or the columns by name.
+
+        A row with a NaN is left out, and has NaN for what cannot be known of it.
+        """
+        rows = checked(select(self.start.learns_from, *data), may_be_empty=True)
+        learned, empty = (
+            self._tracker(rows),
+            np.logical_or.reduce([np.isnan(v) for v in rows.values()]),
+        )
+        if empty.any():
+            self._empty.append(self.rows + np.flatnonzero(empty))
+            learned = learned.without(empty)
         error = learned.error[learned.predicted]
         self.rows += len(learned.error)
         self.predicted += len(error)
@@ -69,8 +84,21 @@ class Session:
             "the model; build it from this model to have them"
         ]
 
+    def left_out(self, first_row: int = 0) -> LeftOut:
+        return LeftOut(empty=first_row + np.concatenate(self._empty))
+
     def withheld(self) -> Withheld:
         return Withheld.read(self.device)
+
+    def checkpoint(self) -> None:
+        """Renew `last_checkpoint`, in case the board is lost. It takes a tenth of the time at most.
+
+        Pending updates stay pending, so that the bits are those of a pass without checkpoints.
+        """
+        if self.device.name not in SIMULATED and (now := time.monotonic()) >= self._checkpoint_due:
+            model = self.start.with_weight_codes(self.device.read_weights())
+            self.last_checkpoint = self.rows, model
+            self._checkpoint_due = now + 10 * (time.monotonic() - now)
 
     def model(self) -> Model:
         """All that has been learned so far. Learning may go on afterwards."""
@@ -84,17 +112,20 @@ def open_session(
     step: float | None = None,
     forget: float | None = None,
     guards: bool = True,
+    keep_all: bool = False,
     device: str | Device = "virtual",
 ) -> Iterator[Session]:
     """Put `start` on a device to go on learning, at its own pace unless one is given.
 
-    Without `guards`, every row is learned, and the model that comes of it has none.
+    Without `guards`, every row is learned, and the model that comes of it has none. With
+    `keep_all`, no target is taken for wild.
     """
     start = load_model(start)
     if not start.design.learns:
         raise InputError("this model's design only predicts")
     start = start.adapting(step=step, forget=forget)
     start = start if guards else start.without_guards()
+    start = start.with_codes_it_has(error_limit=0) if keep_all else start
     with start.on(device) as opened:
         session = Session(start, opened)
         for warning in session.warnings:

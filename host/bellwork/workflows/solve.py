@@ -15,6 +15,7 @@ from ..estimate.maps.direct import DirectSolve, first_representable
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.interpolation import on_grid
 from ..estimate.maps.tuning import sizes_below
+from ..estimate.screening import screen_map
 from ..estimate.selection import Selector
 from ..models import Data, DesignSource, Range, Saturation, StaticMap
 from ..models.rows import as_rows, rms, row_count
@@ -38,6 +39,7 @@ def solve(
     basis: str | None = None,
     size: int | None = None,
     tikhonov: float | None = None,
+    keep_all: bool = False,
     ranges: Mapping[str, Range] | None = None,
     design: DesignSource | None = None,
     device: str | Device = "virtual",
@@ -60,7 +62,9 @@ def solve(
     tikhonovs = _TIKHONOVS if tikhonov is None else [tikhonov]
     basis = basis or ("bernstein" if method == "bernstein" else None)
     rows, inputs, targets = as_rows(x, y)
-    form = MapForm(MapRanges.of(rows, inputs, targets, ranges, first_row), basis, size)
+    screened = screen_map(rows, inputs, targets, ranges, keep_all=keep_all, first_row=first_row)
+    rows = screened.good_rows
+    form = MapForm(MapRanges.of(rows, inputs, targets, ranges), basis, size)
     largest = form.constrained_to(design, device).blank()
     inside = largest.shuffled_in_range(rows)
     if row_count(inside) < 2:
@@ -91,4 +95,12 @@ def solve(
         errors = model.residuals(core, inside)
         saturation = Saturation.read(core, row_count(rows) - row_count(inside))
     model = guarded_map(model, rows, errors)
-    return Solved(model, core.name, row_count(rows), rms(errors, axis=0), saturation, tikhonov)
+    return Solved(
+        model,
+        core.name,
+        len(screened.good),
+        rms(errors, axis=0),
+        saturation,
+        screened.left_out,
+        tikhonov,
+    )

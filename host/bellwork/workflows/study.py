@@ -27,7 +27,8 @@ from ..estimate.maps.word_lengths import (
     weight_bits,
     weight_widths,
 )
-from ..models import Data, DesignSource, Range, StaticMap
+from ..estimate.screening import screen_map
+from ..models import Data, DesignSource, LeftOut, Range, StaticMap
 from ..models.rows import as_rows, part, row_count
 from ..models.static import MapRanges
 from ..output import write_output
@@ -67,6 +68,7 @@ class Study:
     design: Design[Static]
     fit: Fit
     tried: Sequence[Candidate]
+    left_out: LeftOut
 
     def save(self, path: str | Path) -> None:
         """Write the design, as TOML."""
@@ -81,6 +83,7 @@ def study(
     basis: str | None = None,
     design: DesignSource | None = None,
     passes: int | None = None,
+    keep_all: bool = False,
     ranges: Mapping[str, Range] | None = None,
     device: str = "virtual",
     first_row: int = 0,
@@ -95,7 +98,9 @@ def study(
     if device not in SIMULATED:
         raise InputError("a study tries many designs, so its device is virtual or model")
     rows, inputs, targets = as_rows(x, y)
-    limits = MapRanges.of(rows, inputs, targets, ranges, first_row)
+    screened = screen_map(rows, inputs, targets, ranges, keep_all=keep_all, first_row=first_row)
+    rows = screened.good_rows
+    limits = MapRanges.of(rows, inputs, targets, ranges)
     bases = [basis] if basis or design else list(SIZES)
     templates = [MapForm(limits, kind).constrained_to(design, device).design() for kind in bases]
     if (kind := templates[0].basis.kind()) not in SIZES:
@@ -118,9 +123,10 @@ def study(
     def does(design: Design[Static]) -> bool:
         candidate = tried.setdefault(design, Candidate(design))
         candidate.fit = candidate.fit or fit(
-            x,
-            y,
+            {name: rows[name] for name in inputs},
+            {name: rows[name] for name in targets},
             passes=passes,
+            keep_all=True,
             ranges={**limits.inputs, **limits.outputs},
             design=design,
             device=device,
@@ -139,7 +145,8 @@ def study(
         )
     fitted = tried[best].fit
     assert fitted is not None
-    return Study(best, fitted, sorted(tried.values(), key=lambda candidate: candidate.cost))
+    by_cost = sorted(tried.values(), key=lambda candidate: candidate.cost)
+    return Study(best, fitted, by_cost, screened.left_out)
 
 
 type Test = Callable[[Design[Static]], bool]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bellwork_hdl.errors import InputError
@@ -11,7 +12,19 @@ from bellwork_hdl.rules import Rls, rule_named
 from ..driver import Device
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.tracking import start_of_pass
-from ..models import Data, DesignSource, Model, Range, Saturation, StaticMap, Withheld, load_model
+from ..estimate.screening import Screened, screen_map
+from ..models import (
+    Data,
+    DesignSource,
+    LeftOut,
+    Model,
+    Range,
+    Rows,
+    Saturation,
+    StaticMap,
+    Withheld,
+    load_model,
+)
 from ..models.rows import as_rows, checked, concatenated, joined, pieces, select
 from ..models.static import MapRanges
 from .session import open_session
@@ -33,6 +46,7 @@ class Tracked:
     rmse: float
     saturation: Saturation
     withheld: Withheld
+    left_out: LeftOut
 
 
 def track(
@@ -46,6 +60,7 @@ def track(
     step: float | None = None,
     forget: float | None = None,
     guards: bool = True,
+    keep_all: bool = False,
     ranges: Mapping[str, Range] | None = None,
     design: DesignSource | None = None,
     device: str | Device = "virtual",
@@ -56,18 +71,20 @@ def track(
     hold its `learns_from` columns, by name or in that order, and `y` may be left out.
 
     `step` is for the `rule` "nlms", and `forget` for "rls". Each selects its rule. Without
-    `guards`, those of `start` are dropped, and every row is learned.
+    `guards`, those of `start` are dropped, and every row is learned. `keep_all` leaves no row
+    out for being wild or stuck; one with a NaN always is.
     """
+    rows: Rows
     if start is not None:
         if (basis, size, rule, ranges, design) != (None,) * 5:
             raise InputError("start fixes the basis, the size, the rule, the ranges and the design")
         start = load_model(start)
-        rows = checked(select(start.learns_from, *([x] if y is None else [x, y])))
+        columns = select(start.learns_from, *([x] if y is None else [x, y]))
+        rows, left_out = checked(columns, may_be_empty=True), LeftOut()
     elif y is None:
         raise InputError("give the targets y, or a model to start from")
     else:
-        rows, _, _ = as_rows(x, y)
-        start = start_for(
+        start, screened = start_for(
             x,
             y,
             basis=basis,
@@ -75,11 +92,15 @@ def track(
             rule=rule,
             step=step,
             forget=forget,
+            keep_all=keep_all,
             ranges=ranges,
             design=design,
             device=device,
         )
-    with open_session(start, step=step, forget=forget, guards=guards, device=device) as session:
+        rows, left_out = screened.rows, screened.left_out
+    with open_session(
+        start, step=step, forget=forget, guards=guards, keep_all=keep_all, device=device
+    ) as session:
         parts = [session.feed(piece) for piece in pieces(rows)]
         return Tracked(
             session.model(),
@@ -89,6 +110,7 @@ def track(
             session.rmse,
             session.saturation(),
             session.withheld(),
+            left_out if left_out.count else session.left_out(),
         )
 
 
@@ -118,24 +140,39 @@ def start_for(
     rule: str | None,
     step: float | None,
     forget: float | None,
+    keep_all: bool,
     ranges: Mapping[str, Range] | None,
     design: DesignSource | None,
     device: str | Device,
     first_row: int = 0,
-) -> StaticMap:
-    """The blank map that a pass starts from. What is not given is chosen from the rows.
+) -> tuple[StaticMap, Screened]:
+    """The blank map that a pass starts from, chosen from the rows, and those rows screened.
 
     With every range given the rows are not looked at, so that a file and a pipe agree.
     """
     rows, inputs, targets = as_rows(x, y)
-    limits = MapRanges.of(rows, inputs, targets, ranges, first_row)
     rule = rule or (None if forget is None else Rls.name)
-    form = _form(*limits, basis, size, rule).constrained_to(design, device)
-    largest = form.blank().adapting(step=step, forget=forget)
+    screen = partial(
+        screen_map, rows, inputs, targets, ranges, keep_all=keep_all, first_row=first_row
+    )
+
+    def form_for(good: Rows) -> MapForm:
+        limits = MapRanges.of(good, inputs, targets, ranges)
+        return _form(*limits, basis, size, rule).constrained_to(design, device)
+
+    def chosen(good: Rows) -> StaticMap:
+        form = form_for(good)
+        largest = form.blank().adapting(step=step, forget=forget)
+        form = replace(form, size=largest.size) if design else form
+        return start_of_pass(form, good, step, device).adapting(forget=forget)
+
     if rows.keys() <= (ranges or {}).keys():
-        return largest
-    form = replace(form, size=largest.size) if design else form
-    return start_of_pass(form, rows, step, device).adapting(forget=forget)
+        return form_for(rows).blank().adapting(step=step, forget=forget), Screened.unseen(rows)
+    start = chosen((screened := screen(local=False)).good_rows)
+    # Only in a map that stays the same does a target contradict those of the nearest inputs.
+    if start.forget == 1 and (closer := screen()).left_out.count > screened.left_out.count:
+        return chosen(closer.good_rows), closer
+    return start, screened
 
 
 def _form(

@@ -40,7 +40,7 @@ from ...pipeline.bursts import kept
 from .formats import EXPONENT_SHIFT, EXPONENTS, MANTISSA_WIDTH, RECIPROCAL, RlsFormats, reciprocals
 from .store import Store
 
-_SOONEST_READ = 2
+SOONEST_READ = 2
 _ELIMINATION_CLOCKS = 2
 """At least this long from reading a coefficient to its residual."""
 
@@ -92,7 +92,7 @@ class Row:
         pipe, core = self.pipe, self.formats.core
         if self.in_turns:
             # An early read lets the next row start, and single products fit in around the burst.
-            differences = self._differences(index, v, _SOONEST_READ)
+            differences = self._differences(index, v, SOONEST_READ)
         with pipe.unhurried(not self.in_turns):
             active = self._is_active(v.pivot, learn, tail)
             weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
@@ -106,7 +106,7 @@ class Row:
 
         if not self.in_turns:
             # A late read keeps the coefficients' loop short.
-            late = max(gain.mantissa.time - _ELIMINATION_CLOCKS, _SOONEST_READ)
+            late = max(gain.mantissa.time - _ELIMINATION_CLOCKS, SOONEST_READ)
             differences = self._differences(index, v, late)
         own_gain = gain._replace(mantissa=self._unless_full(gain.mantissa, full))
         later, clipped, weight_clipped = [], [], []
@@ -130,7 +130,7 @@ class Row:
         pipe, waiting, differences = self.pipe, list(v.later), []
         for lane in self.lanes:
             values, waiting = waiting[: lane.beats], waiting[lane.beats :]
-            burst = kept(pipe, fold(pipe, values, _SOONEST_READ), time)
+            burst = kept(pipe, fold(pipe, values, SOONEST_READ), time)
             k = lane.read(index, burst.time, self.formats.core.tap.fraction, "k")
             with pipe.apart(not self.in_turns):
                 differences.append((k.time, self._less(burst, pipe.multiply(k, v.pivot))))
@@ -175,7 +175,7 @@ class Row:
         """The division is by a table of the energy's leading bits, and a shift."""
         pipe, formats = self.pipe, self.formats
         lowest, width = formats.floor.bit_length() - 1, formats.energy.width
-        energy = energy.rewired(energy.value[:width])
+        energy = pipe.registered(energy.rewired(energy.value[:width]))
         above_floor = energy.rewired(energy.value[lowest + 1 :])
         octave = by_leading_one(pipe, above_floor, range(width - lowest))
         padded = energy.rewired(Cat(Const(0, MANTISSA_WIDTH), energy.value)[lowest:])

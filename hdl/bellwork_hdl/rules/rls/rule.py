@@ -7,7 +7,7 @@ update is ever pending, so every folding gives the same bits.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from ...errors import InputError, require_between
 from ...fixed import Codes, Format, Reals
 from ...guards import Verdict, screen, unless_resting
 from ...pipeline import Delay, Pipeline, Timed, any_of, subtract, unless
+from ...pipeline.clocks import delay_line
 from ...registers import WEIGHT_BASE, WORD, Access, Register
 from ...specification import Specification
 from ..plan import Plan, Replan
@@ -28,7 +29,7 @@ from ..rule import Outcome, Rule, sample_step, smoothing_step
 from ..weights import serve_banks
 from .correction import Correction
 from .formats import FORGETTING, NUDGE_SHIFT, RlsFormats
-from .row import Residuals, Row
+from .row import SOONEST_READ, Residuals, Row
 from .store import Store
 from .triangle import Triangle
 
@@ -119,7 +120,8 @@ class Rls(Rule):
     def foldings(self, design: Specification) -> Iterator[tuple[int, int | None]]:
         columns = Triangle.of(design).columns
         unrolled = (fold for fold in (8, 12, 16, 24, 32, 48) if fold < columns)
-        in_turns = (math.ceil(columns * times) for times in (1, 1.25, 1.5, 2, 3, 4, 8, 16, 32))
+        # A row outlasts its columns anyway. In 1.6 times as long, two multipliers will do.
+        in_turns = (math.ceil(columns * times) for times in (1.6, 2, 3, 4, 8, 16, 32))
         return ((fold, 0) for fold in (*unrolled, *in_turns) if fold > design.fold)
 
     def first_plan(self, design: Specification) -> Plan:
@@ -171,12 +173,17 @@ def _unrolled(
     plan: Plan,
 ) -> Errors:
     triangle, pipe.patience = Triangle.of(design), plan.interval - 1
-    rows = []
+    rows, settings = [], {name: sample.settings[name] for name in ("forgetting", "least_residual")}
     for index in range(triangle.rows):
         length = triangle.length(index)
         # Counted from the end, a lane has the same terms in every row, so bursts pass on whole.
         lanes = [range(max(end - pipe.fold, 0), end) for end in range(length, 0, -pipe.fold)][::-1]
-        rows.append(_row(pipe, design, sample, range(index, index + 1), lanes))
+        # The settings pass from row to row too, or one wire would have to cross the chip.
+        settings = {
+            name: [x.rewired(delay_line(pipe.m, x.value, 1)[-1], x.fraction)]
+            for name, [x] in settings.items()
+        }
+        rows.append(_row(pipe, design, settings, range(index, index + 1), lanes))
     _serve(pipe.m, port, rows)
 
     targets, terms, alpha = sample.target, band.features, _first_alpha(pipe, sample)
@@ -213,7 +220,7 @@ def _in_turns(
     enter, left = Signal(), Signal(range(triangle.rows_a_sample))
     inner = pipe.nested(m, enter, interval=plan.row_interval)
     inner.patience = max(0, design.fold - triangle.columns)
-    row = _row(inner, design, sample, range(triangle.rows), [range(triangle.columns)])
+    row = _row(inner, design, sample.settings, range(triangle.rows), [range(triangle.columns)])
     _serve(m, port, [row])
 
     def register(number_format: Format, name: str) -> Timed:
@@ -224,20 +231,27 @@ def _in_turns(
     alpha, learn = register(core.step, "alpha"), register(Format(1, 0, False), "learn")
     v = [register(core.error, f"residual_{n}") for n in range(1 + triangle.columns)]
     targets, (pivot, *terms) = v[:outputs], v[outputs:]
-    # Each of these is written just after it was read, and well before it is read again.
-    later = [replace(x, life=math.inf) for x in (*targets, *terms)]
+    # A target is written just after it was read. The terms shift out, and their residuals in.
+    later = [replace(x, life=math.inf) for x in targets]
+    later += [replace(terms[0], time=SOONEST_READ + outputs + n) for n in range(len(terms))]
     tail = Timed(left >= triangle.rows_a_sample - triangle.tail_rows, delay=Delay.LUT, name="tail")
     done = row.eliminate(index, Residuals(pivot, later, alpha), learn, tail)
 
-    passed_on = [*zip(v, done.later, strict=False), (alpha, inner.registered(done.alpha))]
-    needed = 1 + max(x.time for _, x in [*passed_on[outputs : outputs + 1], passed_on[-1]])
-    if max(needed, done.loop - triangle.columns) > plan.row_interval:
-        raise Replan(replace(plan, row_interval=max(needed, done.loop - triangle.columns)))
+    passed_on = [
+        *zip([*targets, pivot], done.later, strict=False),
+        (alpha, inner.registered(done.alpha)),
+    ]
+    last = done.later[-1]
+    shifting = range(SOONEST_READ + outputs, last.time + 2)
+    ready = 1 + max(x.time for _, x in passed_on[outputs:])
+    if (needed := max(ready, len(shifting), done.loop - triangle.columns)) > plan.row_interval:
+        raise Replan(replace(plan, row_interval=needed))
     for target, x in passed_on:
         with m.If(inner.valid(x.time)):
             m.d.sync += target.value.eq(x.value)
-    with m.If(inner.valid(done.later[-1].time)):
-        m.d.sync += v[-1].value.eq(0)
+    entering = [*(x.value for x in terms[1:]), Mux(inner.valid(shifting[-1]), 0, last.value)]
+    with m.If(inner.during(shifting)):
+        m.d.sync += [x.value.eq(next_x) for x, next_x in zip(terms, entering, strict=False)]
     clipped, weight_clipped = (register(Format(1, 0, False), "clipped") for _ in range(2))
     for sticky, flag in (clipped, done.clipped), (weight_clipped, done.weight_clipped):
         flag = inner.registered(flag)
@@ -282,7 +296,11 @@ def _in_turns(
 
 
 def _row(
-    pipe: Pipeline, design: Specification, sample: Sample, rows: range, lanes: Sequence[range]
+    pipe: Pipeline,
+    design: Specification,
+    settings: Mapping[str, Sequence[Timed]],
+    rows: range,
+    lanes: Sequence[range],
 ) -> Row:
     """The hardware of some `rows` of the triangle, with a store for each range of columns."""
     triangle, formats, width = Triangle.of(design), RlsFormats(design.formats), design.weight_width
@@ -292,7 +310,7 @@ def _row(
     return Row(
         pipe,
         formats,
-        sample.settings,
+        settings,
         Store(pipe, energy_base, 1, (width, width + 2, width), len(rows)),
         [Store(pipe, base + lane.start, len(lane), widths, len(rows)) for lane in lanes],
         in_turns=len(rows) > 1,

@@ -62,9 +62,9 @@ def run(args: Namespace) -> Answer:
         chosen |= {"passes": fit.passes} if descended else {}
         repeatable = set(fit.smooth_by_output) == {fit.smooth}
         command = options.command_with(args, **chosen) if repeatable else args.argv
-        bellwork.report.describe_fit(page, fit, data["x"] | data["y"], command)
+        bellwork.report.describe_fit(page, fit, map_options.kept_rows(data, fit), command)
         page.write(args.report)
-    warn(fit.saturation.warnings())
+    warn([*fit.left_out.notes(), *fit.saturation.warnings()])
     if args.size and args.smooth not in ("auto", 0) and not (args.passes or args.early_stop):
         _warn_if_stiff(fit, descended)
 

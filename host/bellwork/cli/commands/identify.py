@@ -6,6 +6,8 @@ inputs, and chooses the lags by how the model runs free on held-out rows.
 
 import warnings
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import bellwork
@@ -15,11 +17,11 @@ from .. import facts, options
 from ..answer import Answer, warn
 
 _SIGNALS = ("states", "outputs", "inputs", "derivatives")
-_SETTINGS = ("dt", "constant", "nonlinear", "input_lags", "output_lags", "dead_time")
+_SETTINGS = ("dt", "constant", "nonlinear", "input_lags", "output_lags", "dead_time", "keep_all")
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_data(parser)
+    options.add_data(parser, nargs="+", help="a data file for each experiment on the plant")
     options.add_output(parser, metavar="MODEL", help="the model")
     states = parser.add_argument_group("a state-space model")
     outputs = parser.add_argument_group("an input-output model")
@@ -34,7 +36,11 @@ def configure(parser: ArgumentParser) -> None:
         group.add_argument(
             f"--{name}", dest=f"{name}s", action="append", default=[], metavar="COL", help=doc
         )
-    parser.add_argument("--time", metavar="COL", help="time in seconds, or ISO time stamps")
+    parser.add_argument(
+        "--time",
+        metavar="COL",
+        help="ISO time stamps, or time in the unit that the file gives, or else in seconds",
+    )
     parser.add_argument("--dt", type=options.finite, metavar="SECONDS", help="between rows")
     states.add_argument(
         "--constant",
@@ -59,6 +65,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--basis", choices=["bernstein", "gaussian"], help="of the curves")
     parser.add_argument("--size", type=int, metavar="N", help="terms in a curve (default: chosen)")
     options.add_range(parser)
+    options.add_keep_all(parser)
     options.add_rule(parser, "nlms")
     options.add_design(parser)
     options.add_device(parser)
@@ -66,11 +73,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> Answer:
-    page = options.report_page(args, f"Identifying {args.data}")
+    page = options.report_page(args, f"Identifying {', '.join(args.data)}")
     signals = options.given(args, *_SIGNALS)
     if not (columns := [column for role in _SIGNALS for column in signals[role]]):
         raise InputError("give --state for a state-space model, or else --output")
-    table = options.read_data(args, [*columns, *filter(None, [args.time])])
+    tables = [options.read_data(args, [*columns, *filter(None, [args.time])], p) for p in args.data]
+    table = tables[0]
     try:
         known = {(table.name(a), table.name(b)): options.finite(v) for a, b, v in args.known}
     except ArgumentTypeError as error:
@@ -78,11 +86,13 @@ def run(args: Namespace) -> Answer:
     if (time := args.time and table.name(args.time)) in map(table.name, columns):
         raise InputError(f"column {time!r} cannot be both the time and a signal")
 
-    data: dict[str, Any] = {role: options.columns(table, signals[role]) for role in _SIGNALS}
+    data: dict[str, Any] = {role: _joined(tables, signals[role]) for role in _SIGNALS}
+    if time:
+        data |= _time(tables, args.time)
     with warnings.catch_warnings(action="ignore", category=bellwork.IdentificationWarning):
         result = bellwork.identify(
             **data,
-            time={time: table.elapsed(time)} if time else None,
+            starts=[*accumulate(map(len, tables[:-1]))],
             signs=[*map(table.name, args.signs)],
             arrays=[*map(table.name, args.arrays)],
             known=known,
@@ -99,11 +109,30 @@ def run(args: Namespace) -> Answer:
     return Answer(_facts(result) | {"model": args.out}, bellwork.report.plant_summary(result))
 
 
+def _joined(
+    tables: Sequence[bellwork.tables.Table], columns: Sequence[str]
+) -> bellwork.models.Rows:
+    """End to end, under the names that the first file gives them."""
+    names = options.columns(tables[0], columns)
+    parts = [{name: table[c] for name, c in zip(names, columns, strict=True)} for table in tables]
+    return bellwork.models.rows.concatenated(parts)
+
+
+def _time(tables: Sequence[bellwork.tables.Table], column: str) -> dict[str, Any]:
+    """Each file's from its first row, in the first file's unit."""
+    seconds_in, name = bellwork.models.timing.seconds_in, tables[0].name(column)
+    units = [seconds_in(t.unit(column), t.name(column), first=t[column][0]) for t in tables]
+    parts = [{name: t.elapsed(column) * (u / units[0])} for t, u in zip(tables, units, strict=True)]
+    return {"time": bellwork.models.rows.concatenated(parts), "time_unit": units[0]}
+
+
 def _facts(result: bellwork.Identified) -> dict[str, Any]:
     from_row = result.record.first_row + result.held_out_from
     return {
         "device": result.device,
         "rows": len(result.record),
+        "experiments": result.record.experiments,
+        **facts.of_left_out(result.left_out),
         **_of_plant(result.model, result.errors),
         "held_out": {"from_row": from_row} | vars(result.held_out),
         "least_squares": _of_plant(result.least_squares, result.least_squares_errors),

@@ -30,6 +30,7 @@ def run(args: Namespace) -> Answer:
     lines += aligned(table, str.ljust)
 
     lines += _section("Cannot be learned", [c.problem for c in columns if c.problem])
+    lines += _section("Skipped, as no rows", notes.get("messages", []))
     lines += _section(
         "Single values", [f"{name} = {value!r:.60}" for name, value in constants.items()]
     )
@@ -38,7 +39,7 @@ def run(args: Namespace) -> Answer:
 
 
 def _is_setting(key: str) -> bool:
-    return key not in ("format", "constants")
+    return key not in ("format", "constants", "messages")
 
 
 def _setting(key: str, value: Any) -> str:

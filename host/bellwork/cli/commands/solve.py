@@ -52,8 +52,10 @@ def run(args: Namespace) -> Answer:
     ]
     if page:
         page.text("; ".join(lines))
-        bellwork.report.describe_solved(page, result, data["x"] | data["y"], args.argv)
+        bellwork.report.describe_solved(
+            page, result, map_options.kept_rows(data, result), args.argv
+        )
         page.write(args.report)
-    warn(result.saturation.warnings())
+    warn([*result.left_out.notes(), *result.saturation.warnings()])
     own = {"tikhonov": result.tikhonov, "model": args.out}
     return Answer(facts.of_map(result) | own, "\n".join([*lines, f"wrote {args.out}"]))

@@ -47,7 +47,7 @@ def run(args: Namespace) -> Answer:
     result.save(args.out)
     if args.save:
         result.fit.model.save(args.save)
-    warn(result.fit.saturation.warnings())
+    warn([*result.left_out.notes(), *result.fit.saturation.warnings()])
 
     tried = {candidate.design: _facts(candidate) for candidate in result.tried}
     chosen = tried[result.design]

@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from itertools import chain
 
 import bellwork
-from bellwork_hdl.errors import InputError
+from bellwork_hdl.errors import InputError, ToolError
 
 from ...output import open_output
 from .. import facts, map_options, model_columns, options
@@ -50,9 +50,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> Answer:
     source = "standard input" if args.data == "-" else args.data
     page = options.report_page(args, f"Tracking {source}")
-    start, data, total = _from_model(args) if args.model else _from_zero(args)
+    start, data, total, left_out = _from_model(args) if args.model else _from_zero(args)
     trace = bellwork.report.Trace(start.tracks) if page else None
-    settings = options.given(args, "step", "forget", "guards", "device")
+    settings = options.given(args, "step", "forget", "guards", "keep_all", "device")
     with (
         warnings.catch_warnings(action="ignore", category=bellwork.GuardWarning),
         bellwork.open_session(start, **settings) as session,
@@ -63,6 +63,7 @@ def run(args: Namespace) -> Answer:
         if not session.rows:
             raise KeyboardInterrupt
         end, saturation, withheld = session.model(), session.saturation(), session.withheld()
+        left_out = left_out if left_out.count else session.left_out(args.rows.start or 0)
         if args.save:
             end.save(args.save)
 
@@ -71,7 +72,7 @@ def run(args: Namespace) -> Answer:
         command = options.command_with(args, **sized, **end.pace)
         bellwork.report.describe_pass(page, trace, session, end, saturation, command)
         page.write(args.report)
-    warn(saturation.warnings())
+    warn([*left_out.notes(), *saturation.warnings()])
     all_facts = {
         "device": args.device,
         "rows": session.rows,
@@ -85,6 +86,7 @@ def run(args: Namespace) -> Answer:
         "model": args.save,
         **facts.of_saturation(saturation),
         **vars(withheld),
+        **facts.of_left_out(left_out, withheld.wild_targets),
         "interrupted": stop.requested,
     }
     status = 128 + signal.SIGINT if stop.requested else 0
@@ -93,8 +95,8 @@ def run(args: Namespace) -> Answer:
 
 
 type Pieces = Iterable[bellwork.models.Rows]
-type Start = tuple[bellwork.Model, Pieces, int | None]
-"""The model, the data in pieces, and the number of rows if it is known."""
+type Start = tuple[bellwork.Model, Pieces, int | None, bellwork.models.LeftOut]
+"""The model, the data in pieces, the number of rows if known, and those screened out."""
 
 
 def _from_model(args: Namespace) -> Start:
@@ -102,7 +104,8 @@ def _from_model(args: Namespace) -> Start:
         if vars(args)[option] not in (None, []):
             raise InputError(f"--{option} cannot be given with --from, as the model fixes it")
     model = bellwork.load_model(args.model)
-    return model, model_columns.stream_rows(args, model, model.learns_from), None
+    rows = model_columns.stream_rows(args, model, model.learns_from, keep_empty=True)
+    return model, rows, None, bellwork.models.LeftOut()
 
 
 def _from_zero(args: Namespace) -> Start:
@@ -113,7 +116,7 @@ def _from_zero(args: Namespace) -> Start:
     columns = [*args.x, *args.y]
     if streamed := bellwork.tables.is_live(args.data) or len(args.range) >= len(columns):
         _require_ranges(columns if not args.range else [])
-        tables = options.stream_data(args, columns)
+        tables = options.stream_data(args, columns, keep_empty=True)
     else:
         tables = iter([options.read_data(args, columns)])
     table = next(tables)
@@ -122,8 +125,9 @@ def _from_zero(args: Namespace) -> Start:
     _require_ranges([name for name in rows if streamed and name not in given["ranges"]])
     later = ({name: piece[name] for name in rows} for piece in tables)
     settings = options.given(args, "basis", "size", "rule", "step", "forget", "design", "device")
-    start = bellwork.workflows.track.start_for(**given, **settings)
-    return start, chain(bellwork.models.rows.pieces(rows), later), None if streamed else len(table)
+    start, screened = bellwork.workflows.track.start_for(**given, **settings)
+    data = chain(bellwork.models.rows.pieces(screened.rows), later)
+    return start, data, None if streamed else len(table), screened.left_out
 
 
 def _require_ranges(missing: list[str]) -> None:
@@ -142,11 +146,19 @@ def _follow(
     live, targets = bellwork.tables.is_live(args.data), session.start.tracks
     suffixes = [f"_{name}" for name in targets] if len(targets) > 1 else [""]
     names = [f"{stem}{suffix}" for stem in ("prediction", "error") for suffix in suffixes]
-    writer = None
+    writer, lost = None, None
     try:
         with ExitStack() as stack, bellwork.progress.progress_bar("tracking", total) as bar:
             for rows in data:
-                learned = session.feed(rows)
+                try:
+                    learned = session.feed(rows)
+                    if args.save:
+                        session.checkpoint()
+                except ToolError as error:
+                    if writer is None:
+                        raise
+                    lost = error
+                    break
                 if writer is None:
                     file = stack.enter_context((open_live if live else open_output)(args.out))
                     writer = bellwork.tables.CsvWriter(file, [*names, *learned.extra])
@@ -161,6 +173,17 @@ def _follow(
             session.model().save(kept := spare(args.save))
             print(f"bellwork: the model so far is in {kept}", file=sys.stderr)
         raise
+    if lost:
+        _keep(args, session)
+        raise lost
+
+
+def _keep(args: Namespace, session: bellwork.Session) -> None:
+    """What a board that is lost had learned when it was last read."""
+    if args.save:
+        rows, model = session.last_checkpoint
+        model.save(args.save)
+        print(f"bellwork: {args.save} has the model as of row {rows:,}", file=sys.stderr)
 
 
 def _status(session: bellwork.Session) -> str:

@@ -231,7 +231,9 @@ def _plant(
     if design.basis.feeds_back:
         inputs += [Column(f"{output.name}[t-1]", output.scale) for output in outputs]
     columns = tuple(inputs), tuple(outputs), tuple(form.inputs)
-    plant = InputOutputModel(design, Preset(), *columns, record.dt, record.time)
+    plant = InputOutputModel(
+        design, Preset(), *columns, record.dt, record.time, **record.clock.stamps
+    )
     if design.basis.dead_time:
         plant = plant.with_codes(dead_time=structure.dead_times)
     if isinstance(design.basis, Fir):

@@ -190,7 +190,7 @@ def _best(form: StateForm, record: Recording, design: Design[StateSpace]) -> Pro
     """
     options = [_problem(form, record, design, uneven=False)]
     if record.time and record.dt and not form.derivatives:
-        steps = np.diff(record.rows[record.time])[~record.breaks[1:]]
+        steps = record.steps[~record.breaks[1:]]
         if steps.std() > _ROUNDING * record.dt:
             options.append(_problem(form, record, design, uneven=True))
     # A filter that is long beside the record leaves few independent rows.
@@ -261,6 +261,7 @@ def _problem(
         not form.derivatives,
         uneven,
         known,
+        **record.clock.stamps,
     )
     curves = [(signals.index(name), signals.index(name), 1) for name in form.arrays]
     linear = plant.encode(inputs, record.rows)[record.inside]
@@ -301,7 +302,7 @@ def _targets(
         ], []
     assert record.dt
     follows = record.follows(1)[1:]
-    steps = np.diff(record.rows[str(record.time)])[follows] / record.dt if uneven else 1
+    steps = record.steps[follows] / record.dt if uneven else 1
     outputs, gains = [], []
     for state in inputs[: len(form.states)]:
         changes = np.diff(data.decode(state.scale.exact(record.rows[state.name])))[follows] / steps

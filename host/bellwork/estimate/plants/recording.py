@@ -1,74 +1,120 @@
 """A record of a plant, and whether it can determine a model at all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bellwork_hdl.errors import InputError, Option, require_between
+from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Flags, Format, Reals
 
+from ...models.left_out import LeftOut
 from ...models.rows import Rows, matrix, row_count
 from ...models.scale import Range, Scale, value_range
-from ...models.timing import GAP, SHORTEST_STEP, time_steps
+from ...models.timing import SHORTEST_STEP, timeline
 from ...tables.table import listing
+from ..screening import Screened
 
 MAX_ROWS = 1_000_000
 MAX_CONDITION = 3000
 """The bias from rounding to 16 bits grows as its square, and is up to about 0.5% here."""
 
 
+class Clock(NamedTuple):
+    """column: the name of the column of time stamps, if there is one.
+
+    dt: the mean time between rows in seconds, if it is known.
+    unit, rounding: in seconds, a unit of the stamps, and what they were rounded to.
+    """
+
+    column: str | None
+    dt: float | None
+    unit: float = 1.0
+    rounding: float = 0.0
+
+    def check(self) -> None:
+        if self.column is not None and self.dt is not None:
+            raise InputError(t"give {Option('time')} or {Option('dt')}, not both")
+        if self.dt is not None and not SHORTEST_STEP < self.dt < 1 / SHORTEST_STEP:
+            raise InputError(
+                t"{Option('dt')} must be a positive number of seconds, not {self.dt:g}"
+            )
+
+    @property
+    def stamps(self) -> dict[str, Any]:
+        """As a `Plant` takes them."""
+        return {"time_unit": self.unit, "time_rounding": self.rounding}
+
+
 @dataclass(frozen=True)
 class Recording:
-    """`rows` holds every column in use.
+    """`rows` holds every column in use, with a straight line in place of bad cells.
 
-    time: the name of the column of time stamps, if there is one.
-    dt: the mean time between rows, if it is known.
-    breaks: the rows that do not follow on from the last: the first, and any after a gap.
-    inside: the rows within the `ranges` that the user gave.
+    breaks: the rows that do not follow on from the last: an experiment's first, or one after a gap.
+    inside: the rows that are not `left_out`, and are within the `ranges` that the user gave.
     """
 
     rows: Rows
-    time: str | None
-    dt: float | None
+    clock: Clock
     breaks: Flags
     inside: Flags
     ranges: Mapping[str, Range]
     first_row: int
-    warnings: list[str] = field(default_factory=list)
+    experiments: int
+    left_out: LeftOut
+    warnings: list[str]
 
     @classmethod
     def of(
         cls,
-        rows: Rows,
-        time: str | None,
-        dt: float | None,
+        screened: Screened,
+        clock: Clock,
+        starts: Sequence[int],
         ranges: Mapping[str, Range],
         first_row: int = 0,
     ) -> Self:
-        remedy = t"choose some {Option('rows')}"
-        require_between("the number of rows", row_count(rows), 2, MAX_ROWS, remedy)
-        if time is not None and dt is not None:
-            raise InputError(t"give {Option('time')} or {Option('dt')}, not both")
-        if dt is not None and not SHORTEST_STEP < dt < 1 / SHORTEST_STEP:
-            raise InputError(t"{Option('dt')} must be a positive number of seconds, not {dt:g}")
-        if stray := ranges.keys() - (rows.keys() - {time}):
-            raise InputError(f"a range is given for {min(stray)!r}, which is not a signal")
-        breaks, warnings = np.arange(row_count(rows)) == 0, []
-        if time is not None:
-            steps = time_steps(rows[time], time, first_row)
-            breaks[1:] = gaps = steps > GAP * np.median(steps)
-            dt = float(steps[~gaps].mean())
-            if gaps.any():
+        """`starts` has the first row of each further experiment."""
+        rows = {name: _bridged(values) for name, values in screened.rows.items()}
+        breaks, warnings = np.isin(np.arange(row_count(rows)), [0, *starts]), []
+        if name := clock.column:
+            line = timeline(rows[name] * clock.unit, name, first_row, breaks[1:])
+            rows[name], breaks[1:] = line.time / clock.unit, line.gaps | line.restarts
+            clock = clock._replace(dt=line.dt, rounding=line.rounding)
+            if len(gaps := np.flatnonzero(line.gaps)):
+                first = np.diff(line.time)[gaps[0]]
                 warnings.append(
-                    f"time has {gaps.sum():,} gap(s), the first of {steps[gaps][0]:.6g} s before "
-                    f"row {first_row + gaps.argmax() + 1}; nothing is learned or run across one"
+                    f"time has {len(gaps):,} gap(s), the first of {first:.6g} "
+                    f"s before row {first_row + gaps[0] + 1}; nothing is learned or run across one"
                 )
-        inside = np.ones(len(breaks), bool)
+            starts = (np.flatnonzero(line.restarts) + 1).tolist()
+        inside = screened.good.copy()
         for name, (low, high) in ranges.items():
             inside &= (low <= rows[name]) & (rows[name] <= high)
-        return cls(rows, time, dt, breaks, inside, ranges, first_row, warnings)
+        return cls(
+            rows,
+            clock,
+            breaks,
+            inside,
+            ranges,
+            first_row,
+            1 + len(starts),
+            screened.left_out,
+            warnings,
+        )
+
+    @property
+    def time(self) -> str | None:
+        return self.clock.column
+
+    @property
+    def dt(self) -> float | None:
+        return self.clock.dt
+
+    @property
+    def steps(self) -> Reals:
+        """In seconds, from each row to the next."""
+        return np.diff(self.rows[str(self.time)]) * self.clock.unit
 
     def __len__(self) -> int:
         return len(self.breaks)
@@ -103,9 +149,7 @@ class Recording:
         `centre` is a value that must have a code. It has the code zero, unless the range was given
         and the column is no `target`: those have no offset in the core.
         """
-        low, high = value_range(
-            name, self.rows[name], self.ranges, target=target, first_row=self.first_row
-        )
+        low, high = value_range(name, self.rows[name], self.ranges, target=target)
         if name in self.ranges and not target and (centre is None or low <= centre <= high):
             return Scale(low, high, data.min, data.max)
         if centre is not None:
@@ -125,7 +169,6 @@ class Recording:
             # An input in the last row acts on nothing.
             if not np.ptp(values[:-1]):
                 raise undetermined(f"column {name!r} is constant, at {values[0]:g}")
-            value_range(name, self.rows[name], self.ranges, first_row=self.first_row)
 
     def require_independent(self, names: Sequence[str], *, centred: bool) -> None:
         """Goes by the condition number of the columns, each scaled to unit RMS."""
@@ -145,6 +188,11 @@ def condition_number(columns: Reals, *, centred: bool) -> tuple[float, Reals]:
     norms = np.hypot.reduce(abs(columns))
     _, sizes, directions = np.linalg.svd(columns / (norms + (norms == 0)), full_matrices=False)
     return sizes[0] / max(sizes[-1], 1e-17), directions[-1]
+
+
+def _bridged(values: Reals) -> Reals:
+    rows, known = np.arange(len(values)), ~np.isnan(values)
+    return values if known.all() else np.interp(rows, rows[known], values[known])
 
 
 def undetermined(cause: str) -> InputError:
