@@ -4,12 +4,16 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import bellwork
 from bellwork.cli import main
+from bellwork.estimate.plants.from_outputs import OutputForm
+from bellwork.estimate.plants.recording import Clock, Recording
+from bellwork.estimate.plants.tracking import conditioned_for_tracking
+from bellwork.estimate.screening import Screened
 from bellwork.models.timing import seconds_in, timeline
 from bellwork.tables import write_csv
 
@@ -34,8 +38,7 @@ def identify(tmp_path, capsys):
             json.loads(capsys.readouterr().out),
             bellwork.load_model(tmp_path / "model.json"),
         )
-        assert model.response(np.zeros(1)).item().real == pytest.approx(2, rel=0.05)
-        assert model.time_constant_rows == pytest.approx(20, rel=0.08)
+        assert_found(model)
         return facts
 
     return run
@@ -105,3 +108,78 @@ def test_rows_that_are_lost_are_gaps_and_not_rounding(seed):
     kept = np.flatnonzero(np.random.default_rng(seed).random(500) > 0.05)
     line = timeline(1.0 * kept, "t", 0, np.zeros(len(kept) - 1, bool))
     assert line.dt == 1 and np.array_equal(line.gaps, np.diff(kept) > 1)
+
+
+SEEDS = st.integers(0, 2**32)
+FEW = settings(max_examples=10)
+
+
+def posed(u, y):
+    """The plant that the structure's least squares gives, and the record's warnings."""
+    screened = Screened.unseen({"u": u, "y": y})
+    record = Recording.of(screened, Clock(None, None), (), {})
+    problem = OutputForm(["u"], ["y"]).pose(record, None, lambda _: None)
+    weights = problem.least_squares()
+    return conditioned_for_tracking(problem, weights).with_weights(weights), problem.record
+
+
+def assert_found(plant):
+    assert plant.response(np.zeros(1)).item().real == pytest.approx(2, rel=0.05)
+    assert plant.time_constant_rows == pytest.approx(20, rel=0.08)
+
+
+@FEW
+@given(SEEDS, st.sampled_from([0, -1, 3, 20]), st.sampled_from([np.positive, np.square, np.expm1]))
+def test_a_drift_is_taken_out_and_named(seed, size, shape):
+    (u, y), drift = record(seed, 2000), size * shape(np.linspace(0, 1, 2000))
+    plant, prepared = posed(u, y + drift)
+    assert_found(plant)
+    assert prepared.drifts == ({"y": pytest.approx(np.ptp(drift), rel=0.1)} if size else {})
+
+
+@FEW
+@given(SEEDS)
+def test_an_integrator_is_no_drift(seed):
+    u, y = record(seed, 2000)
+    assert not posed(u, y + np.cumsum(u + 0.2) / 100)[1].drifts
+
+
+@settings(max_examples=4)
+@given(SEEDS, st.integers(0, 900))
+def test_a_long_dead_time_is_found(seed, rows):
+    u, y = record(seed, 6000)
+    plant, _ = posed(u[rows:], y[: 6000 - rows])
+    assert_found(plant)
+    assert abs(plant.lags["u"][0] - rows) <= 3
+
+
+def in_a_loop(rng, pole, set_points, upset):
+    """y[t] = pole y[t-1] + 0.1 u[t-1], under proportional and integral control."""
+    y, integral, rows = 0.0, 0.0, []
+    for wanted in set_points:
+        integral += 0.2 * (wanted - y)
+        rows.append([integral + 3 * (wanted - y), y])
+        y = pole * y + 0.1 * rows[-1][0] + rng.normal(0, upset)
+    return np.transpose(rows)
+
+
+@FEW
+@given(SEEDS, st.floats(1.02, 1.15))
+def test_an_unstable_plant_in_a_loop_is_found(seed, pole):
+    rng = np.random.default_rng(seed)
+    plant, prepared = posed(*in_a_loop(rng, pole, rng.uniform(-1, 1, 50).repeat(40), 0.002))
+    assert abs(plant.poles).max() == pytest.approx(pole, abs=0.005)
+    assert "loop was closed" in prepared.warnings[0]
+
+
+@FEW
+@given(SEEDS, st.floats(0.5, 1.1))
+def test_a_loop_at_a_fixed_set_point_is_refused(seed, pole):
+    with pytest.raises(bellwork.InputError, match="feedback at a fixed set point"):
+        posed(*in_a_loop(np.random.default_rng(seed), pole, np.zeros(2000), 0.02))
+
+
+def test_a_high_pass_plant_is_no_controller():
+    u = np.random.default_rng(0).normal(size=2000)
+    plant, _ = posed(u, lfilter([1, -1], [1, -0.9], u))
+    assert abs(plant.poles).max() == pytest.approx(0.9, abs=0.005)

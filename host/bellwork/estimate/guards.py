@@ -9,6 +9,7 @@ from bellwork_hdl.guards import HOLD, PATIENCE, distance_format
 
 from ..models import Model, Plant, Rows, StaticMap
 from ..models.rows import matrix, rms
+from .screening.columns import noise_of
 
 _MAP_DEVIATIONS, _PLANT_DEVIATIONS = 4, 8
 """In an error limit. One row moves a plant far less, and a change shows in its largest errors."""
@@ -23,8 +24,8 @@ _LEAST_JITTER, _MOST_IMPLIED_JITTER, _MOST_JITTER = 1 / 256, 1 / 16, 1 / 8
 """As shares of an input's range. The least covers the flicker of an ADC that a table lacked."""
 
 _PATIENCE, _HOLD = 16, 256
-_SETTLING = 4
-"""Time constants."""
+_SETTLING, _FADING = 3, 4
+"""Time constants, for a response and for a wild row."""
 
 
 def guarded_map(model: StaticMap, rows: Rows, residuals: Reals) -> StaticMap:
@@ -54,9 +55,10 @@ def guarded_plant(
             noise = one_step[place] / plant.data_units([column])[0]
             jitters[place] = max(_JITTER_DEVIATIONS * noise, _LEAST_JITTER)
     # One wild row is in the equations of all the rows that reach back to it, or filter it.
-    memory = plant.reach + _SETTLING * (filter_rows - 1)
-    settling = min(_SETTLING * plant.time_constant_rows, len(errors))
-    hold = memory + (math.ceil(settling) + 1 if plant.driven_by else _HOLD)
+    memory = plant.reach + _FADING * (filter_rows - 1)
+    # Once the response is over, each row that is learned only adds its noise.
+    response = min(_SETTLING * max(plant.time_constant_rows, filter_rows), len(errors))
+    hold = plant.reach + (math.ceil(response) if plant.driven_by else _HOLD)
     return _guarded(plant, jitters, hold, _limits(errors, _PLANT_DEVIATIONS), _PATIENCE + memory)
 
 
@@ -91,6 +93,6 @@ def _jitter(values: Reals, noise_share: float) -> float:
     """
     span = float(np.ptp(values))
     implied = min(_JITTER_DEVIATIONS * noise_share * values.std(), _MOST_IMPLIED_JITTER * span)
-    # The median size of a normal second difference is 1.65 deviations.
-    seen = _JITTER_DEVIATIONS * np.median(abs(np.diff(values, 2))) / 1.65 if values[2:].size else 0
+    # An input that is mostly held still has only its moves for second differences.
+    seen = _JITTER_DEVIATIONS * noise_of(values) * (np.mean(np.diff(values) != 0) > 1 / 2)
     return float(max(implied, seen * (seen < _MOST_JITTER * span), _LEAST_JITTER * span))

@@ -207,7 +207,8 @@ def _identified(
     with progress_bar("choosing", unit="structures", show=progress) as bar:
         problem = form.pose(record, imposed, bar.update)
 
-    descent, rows = Descent(problem), len(record)
+    descent, record = Descent(problem), problem.record
+    rows = len(record)
     split = int(np.quantile(np.flatnonzero(problem.equations.usable), 1 - HELD_OUT))
     cost = sum(run.sample_count for count in (split, rows) for run in descent.runs(count))
     with problem.plant.on(device) as opened, progress_bar("learning", cost, show=progress) as bar:
@@ -222,7 +223,7 @@ def _identified(
     blank = conditioned_for_tracking(problem, np.vstack(learned))
     model, without_held_out, direct = map(blank.with_weights, learned)
     errors, run = _assess(model, record, 0)
-    model = in_service(model, problem, record, errors.free_run, errors.one_step)
+    model = in_service(model, problem, errors.free_run, errors.one_step)
     result = Identified(
         model=model,
         device=opened.name,

@@ -131,6 +131,7 @@ def _facts(result: bellwork.Identified) -> dict[str, Any]:
     return {
         "device": result.device,
         "rows": len(result.record),
+        "drift": dict(result.record.drifts),
         "experiments": result.record.experiments,
         **facts.of_left_out(result.left_out),
         **_of_plant(result.model, result.errors),

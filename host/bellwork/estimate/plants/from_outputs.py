@@ -12,25 +12,28 @@ from bellwork_hdl.bases.dense import MAX_DEAD_TIME, MAX_TERMS
 from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import require_between, require_distinct
-from bellwork_hdl.fixed import Flags
+from bellwork_hdl.errors import InputError, Option, require_between, require_distinct
+from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 from bellwork_hdl.registers import Preset
 from bellwork_hdl.rules import Rule
 from bellwork_hdl.specification import MAX_OUTPUTS
 
 from ...models.input_output import InputOutputModel
+from ...models.rows import matrix
 from ...models.scale import Column
 from ...models.terms import ArrayCodes
 from ..designs import rounded_up
+from . import drift, feedback
+from .pilot import Pilot
 from .problem import Problem
 from .recording import Recording, condition_number, undetermined
-from .search import StructureSearch, curve_margin, likely_dead_times
+from .search import StructureSearch, curve_margin, late_response, likely_dead_times
 from .structure import Space, Structure
 
 _FEWEST_ROWS = 30
-_MOST_TAPS, _LONGEST_DEAD_TIME = 16, 255
-"""The search goes no further, unless the user gives more."""
+_MOST_TAPS, _USUAL_DEAD_TIME = 16, 255
+"""The search goes no further, unless the user or a plain late response calls for more."""
 _ONE_TONE = 300
 """Three samples of one sine depend on each other: their condition number is past this."""
 
@@ -125,18 +128,17 @@ class OutputForm:
         plain = Structure(1, 1, (0,) * len(self.inputs))
         blank = _plant(self, record, design or self.design(plain), plain)
         (x, y), space = blank.ports(record.rows), _space(self, record, design)
-        dead_times = [self.dead_time or 0] * len(self.inputs)
-        if self.dead_time is None:
-            # A long search leaves few rows to judge by, so it is made only if a short one fails.
-            for longest in min(space.dead_time, record.longest_run // 5), space.dead_time:
-                usable = _searched(record, self, longest + 4)
-                dead_times = likely_dead_times(x, y, len(self.inputs), longest, usable)
-                if max(dead_times) < longest - 1 or longest == space.dead_time:
-                    break
-            space = replace(space, dead_time=min(longest, max(dead_times) + 4))
+        dead_times, space = _dead_times(self, record, x, y, space)
+        if (steady := _without_drift(self, record, dead_times)) is not record:
+            return self.pose(steady, design, tick)
         usable = _searched(record, self, space.taps + space.dead_time)
-        search = StructureSearch(space, blank.design.formats.data, x, y, usable)
-        structure = search.best(dead_times, tick)
+        if structure := _under_feedback(self, record, space):
+            record = record.with_warning(
+                "the loop was closed, so the lags were chosen by the error one row ahead"
+            )
+        else:
+            search = StructureSearch(space, blank.design.formats.data, x, y, usable)
+            structure = search.best(dead_times, tick)
 
         plant = _plant(self, record, design or self.design(structure), structure)
         design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count
@@ -150,6 +152,56 @@ class OutputForm:
         if plant.conditioned:
             plant = plant.with_codes(scale=active)
         return Problem.of(plant, record, active)
+
+
+def _dead_times(
+    form: OutputForm, record: Recording, x: Reals, y: Reals, space: Space
+) -> tuple[list[int], Space]:
+    """A guess for each input, and the space with room for little more."""
+    inputs = len(form.inputs)
+    if form.dead_time is not None:
+        return [form.dead_time] * inputs, space
+    # A long search leaves few rows to judge by, so it is made only if a short one fails.
+    usual = min(space.dead_time, _USUAL_DEAD_TIME)
+    limits = [min(usual, record.longest_run // 5), usual]
+    if late := late_response(x[:, :inputs], y, limits[0], space.dead_time):
+        limits = [min(late + 8, space.dead_time)]
+    for longest in limits:
+        dead_times = likely_dead_times(x, y, inputs, longest, _searched(record, form, longest + 4))
+        if max(dead_times) < longest - 1:
+            break
+    return dead_times, replace(space, dead_time=min(longest, max(dead_times) + 4))
+
+
+def _pilots(form: OutputForm, record: Recording, reach: int) -> list[Pilot]:
+    """One for each output, with each signal at unit spread."""
+    u, y = (matrix(record.rows, names) for names in (form.inputs, form.outputs))
+    u, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (u, y))
+    return [Pilot(u, output, record.follows(reach)) for output in y.T]
+
+
+def _without_drift(form: OutputForm, record: Recording, dead_times: Sequence[int]) -> Recording:
+    if record.breaks[1:].any() or record.drifts or record.inside.mean() < 0.75:
+        return record
+    pilots = _pilots(form, record, max(dead_times) + drift.REACH)
+    for name, pilot in zip(form.outputs, pilots, strict=True):
+        if (found := drift.drift_of(pilot, dead_times)) is not None:
+            record = record.less_drift(name, found * record.rows[name].std())
+    return record
+
+
+def _under_feedback(form: OutputForm, record: Recording, space: Space) -> Structure | None:
+    """The structure of a plant that a controller held, or none if the loop may have been open."""
+    pilots = _pilots(form, record, feedback.REACH)
+    if form.dead_time != 0 and any(map(feedback.shows_only_a_controller, pilots)):
+        raise InputError(
+            t"the record is of feedback at a fixed set point: an input answers the output, and "
+            t"the model would be the controller turned round. Move the set point, or add a signal "
+            t"to the input. If the loop was open, give {Option('dead_time', 0)}"
+        )
+    if not any(map(feedback.is_held_by_feedback, pilots)):
+        return None
+    return feedback.by_next_row(pilots, replace(space, dead_time=max(space.dead_time, 1)))
 
 
 def _searched(record: Recording, form: OutputForm, reach: int) -> Flags:
@@ -191,7 +243,7 @@ def _space(form: OutputForm, record: Recording, design: Design[Arx | Fir] | None
         signals=len(form.signals),
         taps=max(2, min(_MOST_TAPS, longest // 10), form.input_lags or 0, form.output_lags or 0),
         terms=int(record.inside.sum()) // 6,
-        dead_time=min(_LONGEST_DEAD_TIME, longest * 2 // 5)
+        dead_time=min(MAX_DEAD_TIME, longest * 2 // 5)
         if form.dead_time is None
         else form.dead_time,
         filters=LOW_PASS_SHIFT.max + 1,

@@ -33,11 +33,13 @@ class Sides(NamedTuple):
 class Problem:
     """`plant` has its structure, offsets and filter, and no conditioning or weights yet.
 
+    record: as it was prepared, such as without a drift.
     active: the terms in use.
     known: weights [output, term] that are given, and NaN for those to learn.
     """
 
     plant: Plant
+    record: Recording
     equations: Equations
     active: Flags
     known: Reals
@@ -50,7 +52,9 @@ class Problem:
             means = equations.terms[equations.usable].mean(axis=0)
             offsets = plant.design.formats.data.encode([0, *means[1:]])
             plant = plant.with_codes(offset=offsets)
-        return cls(plant, equations, active, np.full((len(plant.outputs), len(active)), np.nan))
+        return cls(
+            plant, record, equations, active, np.full((len(plant.outputs), len(active)), np.nan)
+        )
 
     def filtered_by(self, shift: int) -> Self:
         return replace(self, plant=self.plant.with_filter(shift))

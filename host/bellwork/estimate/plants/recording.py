@@ -1,7 +1,7 @@
 """A record of a plant, and whether it can determine a model at all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -53,6 +53,7 @@ class Recording:
 
     breaks: the rows that do not follow on from the last: an experiment's first, or one after a gap.
     inside: the rows that are not `left_out`, and are within the `ranges` that the user gave.
+    drifts: by how much each output that drifted did so. That is taken out of `rows`.
     """
 
     rows: Rows
@@ -64,6 +65,7 @@ class Recording:
     experiments: int
     left_out: LeftOut
     warnings: list[str]
+    drifts: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -115,6 +117,17 @@ class Recording:
     def steps(self) -> Reals:
         """In seconds, from each row to the next."""
         return np.diff(self.rows[str(self.time)]) * self.clock.unit
+
+    def with_warning(self, warning: str) -> Self:
+        return replace(self, warnings=[*self.warnings, warning])
+
+    def less_drift(self, name: str, drift: Reals) -> Self:
+        size = float(np.ptp(drift))
+        rows, drifts = {**self.rows, name: self.rows[name] - drift}, {**self.drifts, name: size}
+        return replace(self, rows=rows, drifts=drifts).with_warning(
+            f"{name!r} drifts by {size:.3g}, apart from the inputs. The model and its errors leave "
+            "that out, and have the level of the last row"
+        )
 
     def __len__(self) -> int:
         return len(self.breaks)
@@ -178,7 +191,7 @@ class Recording:
             raise undetermined(
                 f"the columns {listing(guilty)} are duplicates or combinations of one another "
                 f"(condition number {condition:.2g}; the limit is {MAX_CONDITION:,}). "
-                "Leave one out, or excite the plant more richly"
+                "Leave one out, or excite the plant more richly than its own feedback does"
             )
 
 

@@ -1,9 +1,10 @@
 """Choosing a structure by its free run on held-out rows, which one-step errors cannot tell."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
+import scipy
 
 from bellwork_hdl.bases.arx import Arx
 from bellwork_hdl.design import Design
@@ -21,6 +22,7 @@ _MOST_FITTED, _MOST_RUN = 6000, 1500
 """Rows of each fold."""
 _HELD_OUT_WEIGHT = 1e-3
 """A fold keeps this weight in its own fit, which settles what no other fold does."""
+_LATE = 1.5
 _COST_OF_A_TERM = 0.002
 _WIDEST_BEAM, _BEAM_ROWS = 4, 1500
 """The beam is wider for shorter runs, which are cheaper, and whose errors are more erratic."""
@@ -55,6 +57,18 @@ def likely_dead_times(x: Reals, y: Reals, inputs: int, longest: int, usable: Fla
         ]
         delays.append(int(np.argmax(explained)))
     return delays
+
+
+def late_response(u: Reals, y: Reals, usual: int, longest: int) -> int | None:
+    """The latest lag past `usual` at which changes of an input show far more than before it."""
+    late = []
+    for moves, changes in product(np.diff(u, axis=0).T, np.diff(y, axis=0).T):
+        echo = scipy.signal.correlate(changes, moves)[len(moves) - 1 :][: longest + 1]
+        # Neighbouring lags are summed, since a slow plant answers over many.
+        echo = abs(scipy.ndimage.uniform_filter1d(echo, 5))
+        if len(echo) > usual + 1 and echo[usual + 1 :].max() > _LATE * echo[: usual + 1].max():
+            late.append(int(echo.argmax()))
+    return max(late, default=None)
 
 
 class StructureSearch:

@@ -12,7 +12,6 @@ from ...models.adaptation import by_least_squares
 from ...models.rows import part, rms
 from ..guards import guarded_plant
 from .problem import Problem
-from .recording import Recording
 
 _CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
 """States count as clean if they needed no filter."""
@@ -68,16 +67,16 @@ def _conditioned_for_feedback(problem: Problem, plant: InputOutputModel, weights
 def in_service(
     plant: Plant,
     problem: Problem,
-    record: Recording,
     free_run: Mapping[str, float],
     one_step: Mapping[str, float],
 ) -> Plant:
-    """`plant` was learned from `problem`, and has those RMS errors on `record`."""
+    """`plant` was learned from `problem`, and has those RMS errors on its record."""
     shift, (terms, target) = problem.plant.filter, problem.filtered
     if isinstance(plant, InputOutputModel):
         plant = plant.in_service(shift, settling=_SETTLING * ((1 << shift) - 1))
     if by_least_squares(plant.design):
         plant = _with_covariance(plant, terms @ plant.conditioning.T)
+    record = problem.record
     rows, errors = part(record.rows, record.inside), target - terms @ plant.weights.T
     by_output = (np.array([*rmse.values()]) for rmse in (free_run, one_step))
     return guarded_plant(plant, rows, errors, 1 << shift, *by_output)

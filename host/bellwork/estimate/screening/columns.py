@@ -14,8 +14,8 @@ from ..least_squares import LeastSquares
 DEVIATIONS = 8
 """A value this many deviations from where it should be is wild."""
 
-MEDIAN_SIZE = 0.6745
-"""Of normal noise, in deviations."""
+_MEDIAN_BEND = 0.6745 * math.sqrt(6)
+"""The median size of a second difference of normal noise, in deviations."""
 
 _FEWEST_TO_JUDGE = 8
 _FAR_SHARE, _SENTINEL_SHARE = 0.01, 0.45
@@ -76,10 +76,8 @@ def spikes(values: Reals, drives: Sequence[Reals]) -> Flags:
         return np.zeros(len(values), bool)
     leaps = values - scipy.ndimage.median_filter(values, _SPIKE_WINDOW, mode="mirror")
     changes = abs(np.diff(values, prepend=values[1]))
-    bends = abs(np.diff(values, 2))
-    noise = np.median(bends[bends > 0]) / MEDIAN_SIZE / math.sqrt(6) if bends.any() else 0
     activity = scipy.ndimage.percentile_filter(changes, 80, _ACTIVITY_WINDOW, mode="mirror") / 2
-    wild = abs(leaps) > DEVIATIONS * np.maximum(activity, max(noise, resolution(values)))
+    wild = abs(leaps) > DEVIATIONS * np.maximum(activity, max(noise_of(values), resolution(values)))
     # At an end, a row cannot be told from the start of a move.
     wild[:2] = wild[-2:] = False
     if wild.any() and drives:
@@ -88,6 +86,12 @@ def spikes(values: Reals, drives: Sequence[Reals]) -> Flags:
         explained = past @ LeastSquares.of(past, leaps[:, None]).solve()[:, 0]
         wild &= abs(leaps - explained) > abs(leaps) / 2
     return wild
+
+
+def noise_of(values: Reals) -> float:
+    """The deviation of white noise on a smooth signal, from the rows where that does not rest."""
+    bends = abs(np.diff(values, 2))
+    return float(np.median(bends[bends > 0]) / _MEDIAN_BEND) if bends.any() else 0.0
 
 
 def resolution(values: Reals) -> float:
