@@ -1,8 +1,10 @@
 """`bellwork build` and `doctor`. One small design is really routed and packed."""
 
 import json
+import math
 from dataclasses import replace
 from importlib import metadata
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +16,8 @@ from bellwork import Design, InputError, ToolError
 from bellwork.cli import main
 from bellwork_hdl.boards import BOARDS, flow, platform_of
 from bellwork_hdl.boards.chips import Chip, chip_of
+from bellwork_hdl.boards.fitting import Fitter
+from bellwork_hdl.boards.flow import Resources
 from bellwork_hdl.boards.target import Target
 from bellwork_hdl.boards.top import Contents
 from bellwork_hdl.link import BAUD, LinkOptions
@@ -131,6 +135,64 @@ def test_a_design_too_large_is_refused_with_a_size_that_fits(tmp_path):
     with pytest.raises(InputError, match=r"RAM blocks, and 30 can .* fits with size = \d+\.$"):
         bellwork.build(design, "icebreaker", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.fixture
+def small_chip(monkeypatch):
+    """Stands in for the tools: guards take 500 LUTs, and each step of folding saves 100."""
+
+    def with_sizes(luts, most_placed=math.inf):
+        def size(contents):
+            design = contents.design
+            return luts + 500 * design.guarded - 100 * min(design.fold, 4)
+
+        def route(target, contents, mhz, *_, **__):
+            if size(contents) > most_placed:
+                raise ToolError("ERROR: Unable to find legal placement for all cells")
+            raise Placed(contents.design)
+
+        def count(chip, contents, _):
+            return SimpleNamespace(used=Resources(size(contents), 0, 0, 0))
+
+        monkeypatch.setattr(Target, "sources", lambda _, contents, mhz: (Sources(contents), ""))
+        monkeypatch.setattr(Fitter, "_least", lambda *_: Resources(0, 0, 0, 0))
+        monkeypatch.setattr(Chip, "capacity", Resources(5000, 5000, 99, 30))
+        monkeypatch.setattr(Chip, "count", count)
+        monkeypatch.setattr(Target, "route", route)
+
+    class Sources:
+        def __init__(self, contents):
+            self.design, self._key = contents.design, (contents.design, contents.link)
+
+        def __hash__(self):
+            return hash(self._key)
+
+        def __eq__(self, other):
+            return self._key == other._key
+
+    return with_sizes
+
+
+class Placed(Exception):
+    pass
+
+
+def placed(source, folder):
+    with pytest.raises(Placed) as reached:
+        bellwork.build(source, "icebreaker", folder)
+    return reached.value.args[0]
+
+
+def test_open_guards_go_before_rate_and_closed_ones_after(small_chip, tmp_path):
+    small_chip(4700)
+    blank = bellwork.blank_map({"x": (0, 1)}, {"y": (0, 1)}, basis="bernstein", size=4)
+    bare, fitted = placed(blank, tmp_path), placed(blank.with_codes(hold=9), tmp_path)
+    assert (bare.guards, bare.fold) == (False, 1) and fitted.guards and fitted.fold > 1
+
+
+def test_a_design_that_cannot_be_placed_is_fitted_again(small_chip, tmp_path):
+    small_chip(4700, most_placed=4550)
+    assert placed(replace(Design.load("bernstein-1d"), guards=False), tmp_path).fold > 1
 
 
 def test_a_model_is_the_power_on_state(tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ from ..estimate.plants.from_outputs import OutputForm
 from ..estimate.plants.from_states import StateForm, uncertainty
 from ..estimate.plants.problem import Problem
 from ..estimate.plants.recording import MAX_ROWS, Clock, Recording
-from ..estimate.plants.tracking import conditioned_for_tracking, in_service
+from ..estimate.plants.tracking import conditioned_for_tracking, in_service, with_guards
 from ..estimate.screening import screen_plant
 from ..models import Data, DesignSource, LeftOut, Plant, Range, StateSpaceModel
 from ..models.rows import checked, matrix, named, part, pieces, rms, row_count
@@ -222,8 +222,9 @@ def _identified(
     learned = [convergence.weights[-1], early.weights[-1], solution]
     blank = conditioned_for_tracking(problem, np.vstack(learned))
     model, without_held_out, direct = map(blank.with_weights, learned)
+    model = in_service(model, problem)
     errors, run = _assess(model, record, 0)
-    model = in_service(model, problem, errors.free_run, errors.one_step)
+    model = with_guards(model, problem, errors.free_run, errors.one_step)
     result = Identified(
         model=model,
         device=opened.name,

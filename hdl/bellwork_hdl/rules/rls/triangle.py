@@ -96,8 +96,11 @@ class Triangle:
             w[..., row] = own - np.matvec(later, others)
         return w[..., : self.terms]
 
-    def coefficients(self, weights: Reals) -> Reals:
-        """For `weights[output, term]`, of terms that are taken to be uncorrelated."""
+    def coefficients(self, weights: Reals, mixing: Reals | None = None) -> Reals:
+        """For `weights[output, term]`. `mixing` is the unit triangle of the terms' coefficients."""
         k = np.zeros((self.rows, self.columns))
-        k[: self.terms, : self.outputs] = weights.T
+        k[: self.terms, : self.outputs] = weights.T if mixing is None else mixing @ weights.T
+        if mixing is not None:
+            rows, later = np.triu_indices(self.terms, 1)
+            k[rows, self.outputs + later - rows - 1] = mixing[rows, later]
         return k[self.cells]

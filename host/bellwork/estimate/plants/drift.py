@@ -14,11 +14,13 @@ from ..least_squares import LeastSquares
 from ..screening.columns import noise_of
 from ..selection import Selector
 from .pilot import Pilot
+from .recording import Recording
 
-REACH = 6
+_REACH = 6
 """The rows past its dead time that the test looks back."""
 
 _DEGREES, _WORTHWHILE = (1, 2, 3, 5), 0.9
+_LEAST_INSIDE = 0.75
 _FILTERS = (0, 2, 4)
 _SLOWEST_SHARE = 1 / 20
 """Of the record. A plant with a longer time constant cannot be told from a drift."""
@@ -41,7 +43,20 @@ class _Split(NamedTuple):
 _NO_SPLIT = _Split(np.zeros(1), 0, math.inf)
 
 
-def drift_of(pilot: Pilot, dead_times: Sequence[int]) -> Reals | None:
+def without_drift(
+    record: Recording, inputs: Sequence[str], outputs: Sequence[str], dead_times: Sequence[int]
+) -> Recording:
+    """The same record, if it has none."""
+    if record.breaks[1:].any() or record.drifts or record.inside.mean() < _LEAST_INSIDE:
+        return record
+    pilots = Pilot.for_each(record, inputs, outputs, max(dead_times) + _REACH)
+    for name, pilot in zip(outputs, pilots, strict=True):
+        if (found := _drift_of(pilot, dead_times)) is not None:
+            record = record.less_drift(name, found * record.rows[name].std())
+    return record
+
+
+def _drift_of(pilot: Pilot, dead_times: Sequence[int]) -> Reals | None:
     """For each row of one unbroken record, a polynomial that is zero at its last."""
     count, u = len(pilot.y), pilot.u
     trends = legendre.legvander(np.linspace(-1, 1, count), _DEGREES[-1])
@@ -66,7 +81,7 @@ def _split(pilot: Pilot, delays: Sequence[int], slow_terms: Reals) -> _Split:
     """By the filter that leaves least. The first of `slow_terms` is the constant."""
     best = _NO_SPLIT
     for shift in _FILTERS:
-        fit = pilot.fit(REACH, delays, shift, slow_terms[:, 1:])
+        fit = pilot.fit(_REACH, delays, shift, slow_terms[:, 1:])
         if fit.radius >= 1 - 1 / (_SLOWEST_SHARE * len(pilot.y)):
             return _NO_SPLIT
         # By then the state that the record began in has died away.

@@ -1,16 +1,20 @@
 """Records from a closed loop, in which a model's free run says nothing of its worth."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Reals
 
 from ..selection import Selector
 from .pilot import Pilot
+from .recording import Recording
 from .structure import LAG_COUNTS, Space, Structure
 
-REACH = 13
+_REACH = 13
 """The rows that these tests look back."""
 
 _FEWEST_ROWS = 200
@@ -20,16 +24,33 @@ _AGREEMENT = 0.3
 _EXACT, _NO_GAIN_AT_REST, _EVIDENCE = 0.02, 0.05, 30
 
 
-def is_held_by_feedback(pilot: Pilot) -> bool:
+def under_feedback(
+    record: Recording, inputs: Sequence[str], outputs: Sequence[str], space: Space
+) -> Structure | None:
+    """The structure of a plant that a controller held, or none if the loop may have been open."""
+    pilots = Pilot.for_each(record, inputs, outputs, _REACH)
+    said_open = space.fixed.get("dead_times") == (0,) * len(inputs)
+    if not said_open and any(map(_shows_only_a_controller, pilots)):
+        raise InputError(
+            t"the record is of feedback at a fixed set point: an input answers the output, and "
+            t"the model would be the controller turned round. Move the set point, or add a signal "
+            t"to the input. If the loop was open, give {Option('dead_time', 0)}"
+        )
+    if not any(map(_is_held_by_feedback, pilots)):
+        return None
+    return _by_next_row(pilots, replace(space, dead_time=max(space.dead_time, 1)))
+
+
+def _is_held_by_feedback(pilot: Pilot) -> bool:
     """Whether equations of several orders agree on a pole far too unstable for an open loop."""
     if (count := pilot.usable.sum()) < _FEWEST_ROWS:
         return False
     delays = [1] * pilot.u.shape[1]
-    rates = np.log([max(pilot.fit(order, delays).radius, 0.5) for order in (6, 9, REACH - 1)])
+    rates = np.log([max(pilot.fit(order, delays).radius, 0.5) for order in (6, 9, _REACH - 1)])
     return bool(rates.min() * count > _GROWTH and np.ptp(rates) < _AGREEMENT * rates.max())
 
 
-def shows_only_a_controller(pilot: Pilot) -> bool:
+def _shows_only_a_controller(pilot: Pilot) -> bool:
     """Whether an input is a controller's answer to the output, at a fixed set point.
 
     The output then follows from that input at once and all but exactly, with no gain at rest, which
@@ -51,7 +72,7 @@ def shows_only_a_controller(pilot: Pilot) -> bool:
     return False
 
 
-def by_next_row(pilots: list[Pilot], space: Space) -> Structure | None:
+def _by_next_row(pilots: list[Pilot], space: Space) -> Structure | None:
     """The strictly causal structure that best predicts one row ahead, which feedback does not bias.
 
     The score is the Bayesian information criterion.
@@ -63,7 +84,7 @@ def by_next_row(pilots: list[Pilot], space: Space) -> Structure | None:
         fit = count * np.mean([math.log(fit.error**2 + 1e-30) for fit in fits])
         return float(fit + structure.size(space.signals) * math.log(count))
 
-    orders = (lags for lags in LAG_COUNTS if lags < REACH)
+    orders = (lags for lags in LAG_COUNTS if lags < _REACH)
     allowed = space.allowed(Structure(lags, lags, (1,) * space.inputs) for lags in orders)
     allowed = [structure for structure in allowed if structure.output_lags]
     return Selector[Structure].by(score).best(allowed) if allowed else None

@@ -12,7 +12,7 @@ from bellwork_hdl.bases.dense import MAX_DEAD_TIME, MAX_TERMS
 from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import InputError, Option, require_between, require_distinct
+from bellwork_hdl.errors import require_between, require_distinct
 from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 from bellwork_hdl.registers import Preset
@@ -20,12 +20,11 @@ from bellwork_hdl.rules import Rule
 from bellwork_hdl.specification import MAX_OUTPUTS
 
 from ...models.input_output import InputOutputModel
-from ...models.rows import matrix
 from ...models.scale import Column
 from ...models.terms import ArrayCodes
 from ..designs import rounded_up
-from . import drift, feedback
-from .pilot import Pilot
+from .drift import without_drift
+from .feedback import under_feedback
 from .problem import Problem
 from .recording import Recording, condition_number, undetermined
 from .search import StructureSearch, curve_margin, late_response, likely_dead_times
@@ -129,10 +128,10 @@ class OutputForm:
         blank = _plant(self, record, design or self.design(plain), plain)
         (x, y), space = blank.ports(record.rows), _space(self, record, design)
         dead_times, space = _dead_times(self, record, x, y, space)
-        if (steady := _without_drift(self, record, dead_times)) is not record:
+        if (steady := without_drift(record, self.inputs, self.outputs, dead_times)) is not record:
             return self.pose(steady, design, tick)
         usable = _searched(record, self, space.taps + space.dead_time)
-        if structure := _under_feedback(self, record, space):
+        if structure := under_feedback(record, self.inputs, self.outputs, space):
             record = record.with_warning(
                 "the loop was closed, so the lags were chosen by the error one row ahead"
             )
@@ -171,37 +170,6 @@ def _dead_times(
         if max(dead_times) < longest - 1:
             break
     return dead_times, replace(space, dead_time=min(longest, max(dead_times) + 4))
-
-
-def _pilots(form: OutputForm, record: Recording, reach: int) -> list[Pilot]:
-    """One for each output, with each signal at unit spread."""
-    u, y = (matrix(record.rows, names) for names in (form.inputs, form.outputs))
-    u, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (u, y))
-    return [Pilot(u, output, record.follows(reach)) for output in y.T]
-
-
-def _without_drift(form: OutputForm, record: Recording, dead_times: Sequence[int]) -> Recording:
-    if record.breaks[1:].any() or record.drifts or record.inside.mean() < 0.75:
-        return record
-    pilots = _pilots(form, record, max(dead_times) + drift.REACH)
-    for name, pilot in zip(form.outputs, pilots, strict=True):
-        if (found := drift.drift_of(pilot, dead_times)) is not None:
-            record = record.less_drift(name, found * record.rows[name].std())
-    return record
-
-
-def _under_feedback(form: OutputForm, record: Recording, space: Space) -> Structure | None:
-    """The structure of a plant that a controller held, or none if the loop may have been open."""
-    pilots = _pilots(form, record, feedback.REACH)
-    if form.dead_time != 0 and any(map(feedback.shows_only_a_controller, pilots)):
-        raise InputError(
-            t"the record is of feedback at a fixed set point: an input answers the output, and "
-            t"the model would be the controller turned round. Move the set point, or add a signal "
-            t"to the input. If the loop was open, give {Option('dead_time', 0)}"
-        )
-    if not any(map(feedback.is_held_by_feedback, pilots)):
-        return None
-    return feedback.by_next_row(pilots, replace(space, dead_time=max(space.dead_time, 1)))
 
 
 def _searched(record: Recording, form: OutputForm, reach: int) -> Flags:

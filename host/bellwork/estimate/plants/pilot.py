@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -10,8 +10,10 @@ import scipy
 from bellwork_hdl.fixed import Codes, Flags, Reals
 
 from ...models.input_output import tapped
+from ...models.rows import matrix
 from ...models.terms import low_pass
 from ..least_squares import LeastSquares
+from .recording import Recording
 
 _MOST_ROWS = 50_000
 
@@ -41,6 +43,15 @@ class Pilot:
     u: Reals
     y: Reals
     usable: Flags
+
+    @classmethod
+    def for_each(
+        cls, record: Recording, inputs: Sequence[str], outputs: Sequence[str], reach: int
+    ) -> list[Self]:
+        """One for each output, with each signal at unit spread."""
+        u, y = (matrix(record.rows, names) for names in (inputs, outputs))
+        u, y = ((values - values.mean(axis=0)) / values.std(axis=0) for values in (u, y))
+        return [cls(u, output, record.follows(reach)) for output in y.T]
 
     @property
     def rows(self) -> Codes:

@@ -27,8 +27,8 @@ _MOST_WEIGHT_SHARE = 0.5
 _SETTLING = 2
 """Time constants of the noise filter."""
 
-_MEMORY_ROWS = 256
-"""Of least squares."""
+_CLEAN_MEMORY, _NOISY_MEMORY, _NOISY_FILTER = 128, 256, 3
+"""The rows that least squares remembers, and the filter from which a plant needs more."""
 _RESTING_RESIDUAL = 1 / 8
 """A row of the triangle rests below this share of the least feature's RMS."""
 
@@ -42,51 +42,58 @@ def conditioned_for_tracking(problem: Problem, weights: Reals) -> Plant:
         step = _CLEAN_STEP if plant.continuous and not plant.filter else _NOISY_STEP
         plant = problem.conditioned(frozen, weights, _ENERGY)
     if by_least_squares(plant.design):
-        return plant.adapting(forget=1 - 1 / _MEMORY_ROWS)
+        return plant.adapting(forget=1 - 1 / _memory(problem))
     return plant.with_step(step)
 
 
 def _conditioned_for_feedback(problem: Problem, plant: InputOutputModel, weights: Reals) -> Plant:
     """For the longest filter, up to its own, at which the weights have room.
 
-    After a change of gain, past outputs no longer cancel past inputs. A gradient rule would then
-    correct the poles, unless its features allow for that.
+    After a change of gain, past outputs no longer cancel past inputs. Features that relied on
+    that would clip, and lead a gradient rule to correct the poles.
     """
     energy = problem.active.sum() / _FEEDBACK_STEP / _FEEDBACK_ROWS
-    loose = plant.fed_back & (not by_least_squares(plant.design))
     frozen, room = ~np.isnan(problem.known), _MOST_WEIGHT_SHARE * 2**plant.design.weight_headroom
     for shift in reversed(range(plant.filter + 1)):
         conditioned = problem.filtered_by(shift).conditioned(
-            frozen, weights, energy, bypassed=True, loose=loose
+            frozen, weights, energy, bypassed=True, loose=plant.fed_back
         )
         if abs(conditioned.as_core_weights(weights)).max() < room:
             break
     return conditioned.with_filter(0)
 
 
-def in_service(
-    plant: Plant,
-    problem: Problem,
-    free_run: Mapping[str, float],
-    one_step: Mapping[str, float],
-) -> Plant:
-    """`plant` was learned from `problem`, and has those RMS errors on its record."""
-    shift, (terms, target) = problem.plant.filter, problem.filtered
+def in_service(plant: Plant, problem: Problem) -> Plant:
+    """With the noise filter and the covariance of the `problem` that it was learned from."""
     if isinstance(plant, InputOutputModel):
+        shift = problem.plant.filter
         plant = plant.in_service(shift, settling=_SETTLING * ((1 << shift) - 1))
     if by_least_squares(plant.design):
-        plant = _with_covariance(plant, terms @ plant.conditioning.T)
-    record = problem.record
+        plant = _with_covariance(
+            plant, problem.filtered.terms @ plant.conditioning.T, _memory(problem)
+        )
+    return plant
+
+
+def with_guards(
+    plant: Plant, problem: Problem, free_run: Mapping[str, float], one_step: Mapping[str, float]
+) -> Plant:
+    """From those RMS errors on the record, and from the errors of the filtered equations."""
+    record, (terms, target) = problem.record, problem.filtered
     rows, errors = part(record.rows, record.inside), target - terms @ plant.weights.T
     by_output = (np.array([*rmse.values()]) for rmse in (free_run, one_step))
-    return guarded_plant(plant, rows, errors, 1 << shift, *by_output)
+    return guarded_plant(plant, rows, errors, 1 << problem.plant.filter, *by_output)
 
 
-def _with_covariance(plant: Plant, features: Reals) -> Plant:
-    """That of the rows that it remembers. The conditioning has left the features uncorrelated."""
+def _memory(problem: Problem) -> int:
+    return _NOISY_MEMORY if problem.plant.filter >= _NOISY_FILTER else _CLEAN_MEMORY
+
+
+def _with_covariance(plant: Plant, features: Reals, memory: int) -> Plant:
+    """That of as many rows as it remembers."""
     design, sizes = plant.design, rms(features, axis=0)
-    words = Rls().words(design, plant.core_weights, sizes**2 * min(len(features), _MEMORY_ROWS))
+    gram = features.T @ features * min(1, memory / len(features))
     least = design.formats.data.encode(_RESTING_RESIDUAL * sizes[sizes > 0].min())
-    return plant.with_weight_codes(words).with_codes(
+    return plant.with_weight_codes(Rls().words(design, plant.core_weights, gram)).with_codes(
         step=design.formats.step.encode(1), least_residual=least
     )
