@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bellwork import open_device
+from bellwork.models.adaptation import by_least_squares
 from bellwork.models.rows import rms
 from bellwork_hdl.bases.array import Array
 from bellwork_hdl.bases.fir import Fir
@@ -11,9 +12,11 @@ from bellwork_hdl.bases.network import Network
 from bellwork_hdl.design import Design
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Reals
+from bellwork_hdl.rules.rls.formats import FLOOR
 from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.hidden_layer import from_core
 from bellwork_sim.reference.lms import lms
+from bellwork_sim.reference.rls import rls
 
 NOISE = 0.002
 
@@ -67,6 +70,8 @@ def core_errors(design: Design, samples: Records, step: float) -> Reals:
 
 def float_errors(design: Design, samples: Records, step: float) -> Reals:
     errors, least = targets(design, samples), design.basis.energy_range[0]
+    if by_least_squares(design):
+        return rls(features(design, samples), errors, FLOOR, row_weights=step)[0]
     for channel in range(design.channels):
         own = slice(channel, None, design.channels)
         errors[own], _ = lms(features(design, samples[own]), errors[own], step, least_energy=least)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cocotb
 import numpy as np
 import pytest
+from amaranth.hdl import Fragment
 from benchmarks import guards as cases
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge
@@ -134,8 +135,13 @@ def test_a_core_that_is_not_learning_needs_no_target(options, learn):
     model = cases.plant(cases.outputs, 0.04)
     samples = plant_samples(model, cases.outputs(1, cases.drive(1, 100), 0.04), learn)
     samples["target"] = 0
-    cores = drop_in(model, **options).core, drop_in(model, predict_only=True).core
-    held, fixed = (CoreModel(c.design, c.preset).process(samples)["prediction"] for c in cores)
+
+    def predictions(**options):
+        top = drop_in(model, **options)
+        Fragment.get(top, None)  # Amaranth warns of whatever is never elaborated.
+        return CoreModel(top.core.design, top.core.preset).process(samples)["prediction"]
+
+    held, fixed = predictions(**options), predictions(predict_only=True)
     assert fixed.any() and np.array_equal(held, fixed)
 
 
