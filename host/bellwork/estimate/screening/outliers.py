@@ -11,6 +11,8 @@ from .columns import DEVIATIONS, resolution
 _FEWEST_ROWS, _NEIGHBOURS = 16, 24
 _MOST_JUDGED = 4096
 """Of more rows, this many are judged for their noise, and then those that a quick test doubts."""
+_MOST_PAIRED = 1000
+"""Up to here, comparing every pair of rows is quicker than importing SciPy's tree."""
 _ROUNDS, _REWEIGHTINGS = 3, 5
 _THIRD_QUARTILE = 1.15
 """Of the size of normal noise, in deviations."""
@@ -38,11 +40,16 @@ def outliers(x: Reals, y: Reals) -> Flags:
 
 
 def _isolated(x: Reals, y: Reals) -> Codes:
-    tree, inputs = scipy.spatial.KDTree(x, balanced_tree=False, compact_nodes=False), x.shape[1]
-    usual = np.arange(len(y))[:: -(-len(y) // _MOST_JUDGED)]
-    rows = np.concatenate([usual, _doubted(tree.indices, y) if len(usual) < len(y) else usual[:0]])
+    inputs = x.shape[1]
     count = int(np.clip(len(y) // 3, 6 + 3 * inputs, _NEIGHBOURS + 4 * inputs).clip(max=len(y) - 1))
-    near = tree.query(x[rows], count + 1)[1]
+    rows = usual = np.arange(len(y))[:: -(-len(y) // _MOST_JUDGED)]
+    if len(y) <= _MOST_PAIRED:
+        near = np.linalg.norm(x[:, None] - x, axis=2).argsort(axis=1)[:, : count + 1]
+    else:
+        tree = scipy.spatial.KDTree(x, balanced_tree=False, compact_nodes=False)
+        if len(usual) < len(y):
+            rows = np.concatenate([usual, _doubted(tree.indices, y)])
+        near = tree.query(x[rows], count + 1)[1]
     near = np.take_along_axis(near, (near == rows[:, None]).argsort(axis=1, stable=True), 1)[:, :-1]
 
     offsets, rises = x[near] - x[rows, None], y[near] - y[rows, None]
