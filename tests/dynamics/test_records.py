@@ -57,6 +57,16 @@ def test_bad_rows_are_left_out_and_named(identify, tmp_path):
     assert np.flatnonzero(np.isnan(tracked.error)).tolist() == named["empty"]
 
 
+@pytest.mark.parametrize("row", [0, 77, 999])
+def test_an_empty_stamp_costs_only_its_row(identify, tmp_path, row):
+    time = 1.7e12 + np.arange(1000)
+    time[row] = np.nan
+    write_csv(data := tmp_path / "data.csv", ["time", "u", "y"], time, *record(0))
+    facts = identify(data)
+    assert facts["left_out_rows"]["empty"] == [row] and facts["experiments"] == 1
+    assert facts["dt"] == pytest.approx(1e-3)
+
+
 @pytest.mark.parametrize("form", ["one file", "stepped runs", "many files"])
 def test_several_experiments(identify, tmp_path, form):
     files = [tmp_path / f"run{n}.csv" for n in range(5)]

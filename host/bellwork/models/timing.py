@@ -4,6 +4,8 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+import scipy
+from numpy.typing import ArrayLike
 
 from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Flags, Reals
@@ -32,16 +34,17 @@ _SHORTEST_EXPERIMENT = 10
 """In rows, on average."""
 
 
-def seconds_in(*labels: str, first: float = 0.0) -> float:
+def seconds_in(*labels: str, stamps: ArrayLike = 0.0) -> float:
     """The unit of time that the last word of any label names, as in `time (ms)` or `t_us`.
 
-    Without one it is the second, unless the `first` value is a date in a finer unit since 1970.
+    Without one it is the second, unless the `stamps` are dates in a finer unit since 1970.
     """
     for label in labels:
         word = ["", *re.findall(r"[^\W_\d]+", label.lower())][-1]
         for pattern, seconds in _UNITS.items():
             if re.fullmatch(pattern, word):
                 return seconds
+    first = np.fmin.reduce(np.ravel(stamps))
     return next((unit for unit in (1e-3, 1e-6, 1e-9) if _EPOCH[0] < first * unit < _EPOCH[1]), 1.0)
 
 
@@ -69,6 +72,9 @@ class Timeline(NamedTuple):
 
 def timeline(time: Reals, name: str, first_row: int, restarts: Flags) -> Timeline:
     """`restarts` flags the steps that are known to lead to another experiment."""
+    if (known := ~np.isnan(time)).sum() > 1 and not known.all():
+        rows = np.arange(len(time))
+        time = scipy.interpolate.make_interp_spline(rows[known], time[known], k=1)(rows)
     steps = np.diff(time)
     backwards = steps < 0
     if backwards.sum() * _SHORTEST_EXPERIMENT > len(time):

@@ -120,9 +120,9 @@ class Table:
         return values
 
     def elapsed(self, column: str, since: Table | None = None) -> Floats:
-        """From the first row, or from that of an earlier piece. It keeps a stamp's nanoseconds."""
-        index = self._index(column)
-        return seconds(self.columns[index] - (since or self).columns[index][0])
+        """From the first stamp, or from that of an earlier piece. It keeps nanoseconds."""
+        index, since = self._index(column), since or self
+        return seconds(self.columns[index] - since.columns[index][np.isnan(since[column]).argmin()])
 
     def unit(self, column: str) -> str:
         """As the file gives it apart from the name. Time stamps are read in seconds."""

@@ -147,7 +147,7 @@ def identify(
     clock = Clock(stamps, dt)
     clock.check()
     if stamps:
-        unit = time_unit or seconds_in(stamps, first=checked({stamps: rows[stamps]})[stamps][0])
+        unit = time_unit or seconds_in(stamps, stamps=rows[stamps])
         clock = clock._replace(unit=unit)
     measured = [*dict.fromkeys([*given["x"], *given["y"], *given["dx"]])]
     screened = screen_plant(

@@ -121,7 +121,7 @@ def _joined(
 def _time(tables: Sequence[bellwork.tables.Table], column: str) -> dict[str, Any]:
     """Each file's from its first row, in the first file's unit."""
     seconds_in, name = bellwork.models.timing.seconds_in, tables[0].name(column)
-    units = [seconds_in(t.unit(column), t.name(column), first=t[column][0]) for t in tables]
+    units = [seconds_in(t.unit(column), t.name(column), stamps=t[column]) for t in tables]
     parts = [{name: t.elapsed(column) * (u / units[0])} for t, u in zip(tables, units, strict=True)]
     return {"time": bellwork.models.rows.concatenated(parts), "time_unit": units[0]}
 

@@ -80,7 +80,7 @@ class Recording:
         rows = {name: _bridged(values) for name, values in screened.rows.items()}
         breaks, warnings = np.isin(np.arange(row_count(rows)), [0, *starts]), []
         if name := clock.column:
-            line = timeline(rows[name] * clock.unit, name, first_row, breaks[1:])
+            line = timeline(screened.rows[name] * clock.unit, name, first_row, breaks[1:])
             rows[name], breaks[1:] = line.time / clock.unit, line.gaps | line.restarts
             clock = clock._replace(dt=line.dt, rounding=line.rounding)
             if len(gaps := np.flatnonzero(line.gaps)):
