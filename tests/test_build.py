@@ -177,9 +177,9 @@ class Placed(Exception):
     pass
 
 
-def placed(source, folder):
+def placed(source, folder, **options):
     with pytest.raises(Placed) as reached:
-        bellwork.build(source, "icebreaker", folder)
+        bellwork.build(source, "icebreaker", folder, **options)
     return reached.value.args[0]
 
 
@@ -188,6 +188,7 @@ def test_open_guards_go_before_rate_and_closed_ones_after(small_chip, tmp_path):
     blank = bellwork.blank_map({"x": (0, 1)}, {"y": (0, 1)}, basis="bernstein", size=4)
     bare, fitted = placed(blank, tmp_path), placed(blank.with_codes(hold=9), tmp_path)
     assert (bare.guards, bare.fold) == (False, 1) and fitted.guards and fitted.fold > 1
+    assert placed(blank.with_codes(hold=9), tmp_path, guards=False) == bare
 
 
 def test_a_design_that_cannot_be_placed_is_fitted_again(small_chip, tmp_path):

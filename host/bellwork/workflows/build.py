@@ -17,6 +17,7 @@ from bellwork_hdl.boards.vendor import build_with_vendor_tools
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, ToolError, require_between
 from bellwork_hdl.link import BAUD, LinkOptions
+from bellwork_hdl.registers import Preset
 from bellwork_hdl.schedule import fold_to
 
 from ..models import DesignSource, load_design
@@ -70,6 +71,7 @@ def build(
     multipliers: int | None = None,
     baud: int = BAUD,
     seed: int = 1,
+    guards: bool = True,
     say: Callable[[str], None] = lambda _: None,
 ) -> Build:
     """Builds for a board's name or any amaranth-boards platform with a UART.
@@ -81,6 +83,9 @@ def build(
     directory = Path(directory)
     design, model = load_design(design)
     preset = model.preset if model else None
+    if not guards:
+        design, opened = design.without_guards(preset or Preset())
+        preset = preset and opened
     platform = platform_of(board) if isinstance(board, str) else board
     check_platform(platform)
     check_writable(directory, folder=True)

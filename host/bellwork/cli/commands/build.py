@@ -26,6 +26,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--multipliers", type=int, metavar="N", help="fold to at most N (default: 80)")
     add("--baud", type=int, metavar="RATE", help="of the serial link (default: 3000000)")
     add("--seed", type=int, default=1, metavar="N", help="for placement (default: 1)")
+    options.add_guards(parser)
 
 
 def run(args: Namespace) -> Answer:
@@ -36,6 +37,7 @@ def run(args: Namespace) -> Answer:
         clock_mhz=args.clock,
         multipliers=args.multipliers,
         seed=args.seed,
+        guards=args.guards,
         say=partial(print, file=sys.stderr),
         **({} if args.baud is None else {"baud": args.baud}),
     )
