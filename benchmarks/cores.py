@@ -40,7 +40,8 @@ JOBS = {
     # These two nearly fill the chip's blocks, and a seed takes a quarter of an hour.
     "gaussian-2d": Job((1,)),
     "gaussian-1d-channels": Job((1,), copies=6),
-    "fir-16-rls": Job((1,), plain=True),
+    # The router stalls on seed 2.
+    "fir-16-rls": Job((1, 3), plain=True),
     "gaussian-1d-rls": Job(plain=True),
 }
 HEADINGS = ("Design", "Million samples a second", "MHz by seed", "Latency, ns", "Look-ahead")
