@@ -123,9 +123,8 @@ class Trial:
         return passes
 
     def run(self, smooth: float, passes: int, outputs: Flags) -> TrainingRun[StaticMap]:
-        samples, curvature, _ = self.weighted_rows(smooth)
+        samples, curvature, step_ratio = self._rows_and_step_ratio(smooth)
         record = np.concatenate([samples, curvature])
-        step_ratio = self._step_ratio(smooth, len(samples), len(self._penalty_points(smooth)))
         work = min(passes, self._most_passes) * len(record)
         approach = self._approach(samples, smooth, work) if step_ratio else ()
         stages = [*approach, *self._settling(record, step_ratio, passes)]
@@ -133,11 +132,15 @@ class Trial:
 
     def weighted_rows(self, smooth: float) -> tuple[Records, Records, float]:
         """Data rows and curvature rows, and what one of these weighs against one of those."""
+        samples, curvature, step_ratio = self._rows_and_step_ratio(smooth)
+        of_data, of_curvature = self._tuning.least_energies(self.model)
+        return samples, curvature, step_ratio * of_data / of_curvature
+
+    def _rows_and_step_ratio(self, smooth: float) -> tuple[Records, Records, float]:
         samples, _ = self.model.samples(self._task.rows, learn=True)
         points = self._penalty_points(smooth)
-        of_data, of_curvature = self._tuning.least_energies(self.model)
-        weight = self._step_ratio(smooth, len(samples), len(points)) * of_data / of_curvature
-        return samples, curvature_rows(self.model, points), weight
+        step_ratio = self._step_ratio(smooth, len(samples), len(points))
+        return samples, curvature_rows(self.model, points), step_ratio
 
     @property
     def start(self) -> StaticMap:
