@@ -99,8 +99,9 @@ class _Search:
         measured: Sequence[str],
         is_wild: Callable[[Rows, str], Flags] | None,
     ) -> None:
-        for name in far.keys() - self._ranges.keys():
-            self._mark("wild", name, far_values(self._kept(name), far[name]))
+        for name, factor in far.items():
+            if name not in self._ranges:
+                self._mark("wild", name, far_values(self._kept(name), factor))
         for name in measured:
             self._mark("stuck", name, stuck_values(self._kept(name)))
             if is_wild:
