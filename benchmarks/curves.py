@@ -28,6 +28,20 @@ SMOOTH_MAPS: dict[str, list[Callable[[Reals], Reals]]] = {
 }
 """Each with its first and second derivative."""
 
+SHAPES: list[Callable[[Reals, float], Reals]] = [
+    lambda x, a: np.sin(2 * np.pi * (0.5 + 3 * a) * x),
+    lambda x, a: np.exp((1 + 5 * a) * x),
+    lambda x, a: np.tanh((5 + 30 * a) * (x - 0.4)),
+    lambda x, a: np.exp(-(((x - 0.6) / (0.04 + 0.2 * a)) ** 2)),
+    lambda x, a: 1 / (1 + (5 + 40 * a) * (2 * x - 1) ** 2),
+    lambda x, a: np.sqrt(x + 0.1 * a),
+    lambda x, a: (x - a) * (x - 0.5) * (x - 0.9),
+    lambda x, a: np.exp(-3 * x) * np.cos((10 + 20 * a) * x),
+    lambda x, a: abs(x - 0.2 - 0.6 * a),
+    lambda x, a: x + 0.3 * a * x**2,
+]
+"""Of x, and of a parameter. Both are from 0 to 1."""
+
 
 def columns(folder: Path, file: str, *names: str) -> Reals:
     return bellwork.read_table(folder / "curves" / file, names).matrix(names).T
@@ -64,6 +78,30 @@ def noisy_sine_error(smoother: Smoother, draws: int = 20) -> float:
     return float(np.median(errors))
 
 
+def varied_curve(seed: int) -> tuple[Reals, Reals, Callable[[Reals], Reals]]:
+    """x, y and the truth: 20 to 2,000 rows, even or random, with 0.2% to 30% of noise."""
+    rng = np.random.default_rng(seed)
+    shape, parameter = SHAPES[seed % len(SHAPES)], rng.random()
+    count, noise = np.exp(rng.uniform(np.log([20, 0.002]), np.log([2000, 0.3])))
+    x = np.linspace(0, 1, int(count)) if rng.random() < 0.5 else np.sort(rng.random(int(count)))
+    y = shape(x, parameter)
+    return x, y + rng.normal(0, noise * y.std(), len(x)), lambda x: shape(x, parameter)
+
+
+def over_spline(seed: int, smoother: Smoother) -> float:
+    """The RMS error from a varied curve's truth, over that of SciPy's smoothing spline."""
+    x, y, truth = varied_curve(seed)
+    at = np.linspace(x[0], x[-1], 1000)
+    return rms(smoother(x, y, at) - truth(at)) / rms(spline_smoother(x, y, at) - truth(at))
+
+
+def by_row_number(smoother: Smoother, x: Reals, y: Reals) -> float:
+    """The error on five folds. Both end rows are always learned."""
+    fold = np.r_[-1, np.arange(1, len(x) - 1) % 5, -1]
+    left_out = [fold == n for n in range(5)]
+    return rms(np.concatenate([y[out] - smoother(x[~out], y[~out], x[out]) for out in left_out]))
+
+
 def derivative_errors(name: str, rows: int = 200, **options: Any) -> list[float]:
     """The largest errors of both derivatives over [0.1, 0.9], as shares of their peaks there."""
     function, *derivatives = SMOOTH_MAPS[name]
@@ -80,6 +118,9 @@ def simulated_figures() -> Iterator[Figure]:
     yield "Noisy sine, SciPy's smoothing spline", noisy_sine_error(spline_smoother), None
     smoothed, rough = (noisy_sine_error(bellwork_smoother(size=32, smooth=s)) for s in ("auto", 0))
     yield "Noisy sine, 32 centres, smoothed over unsmoothed", smoothed / rough, 0.6
+    ratios = [over_spline(seed, bellwork_smoother()) for seed in range(50)]
+    yield "50 varied curves, over the spline, median", float(np.median(ratios)), 1
+    yield "50 varied curves, over the spline, worst", max(ratios), 1.5
     for name in SMOOTH_MAPS:
         first, second = derivative_errors(name)
         yield f"{name}, first derivative, % of its peak", 100 * first, 1
@@ -101,6 +142,10 @@ def measured_figures(folder: Path) -> Iterator[Figure]:
     y, x = columns(folder, "nist/Eckerle4.dat", "@1", "@2")
     yield "Eckerle4, RMSE", bellwork.fit(x, y).rmse, 0.01
     yield "Eckerle4, leaving one out", cross_validated(bellwork_smoother(), x, y, len(x)), 0.02
+
+    y, x = columns(folder, "nist/Thurber.dat", "@1", "@2")
+    yield "Thurber, 5-fold RMSE", by_row_number(bellwork_smoother(), x, y), 17
+    yield "Thurber, SciPy's smoothing spline", by_row_number(spline_smoother, x, y), None
 
     heights = columns(folder, "volcano.csv", *(f"@{n + 1}" for n in range(61))).T
     places = np.indices(heights.shape).reshape(2, -1).T.astype(float)

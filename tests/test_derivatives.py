@@ -68,7 +68,7 @@ def test_the_reference_derivatives_match_finite_differences(features, order):
 def test_outputs_are_the_derivatives_of_the_whole_map(basis, order):
     """The map has an offset, which would show any ripple that the window's edges leave."""
     design, size = Design(basis), basis.capacity
-    low, high = design.formats.data.decode(basis.input_codes(design, size))
+    low, high = design.formats.data.decode(basis.grid_ends(design, size))
     u = np.linspace(0, 1, 700)
     if isinstance(basis, Bernstein):
         weights = 0.2 + 0.15 * np.sin(np.linspace(0, 6, size))

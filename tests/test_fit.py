@@ -10,7 +10,7 @@ import bellwork
 from bellwork.cli import main
 from bellwork.estimate.maps.form import MapForm
 from bellwork.estimate.maps.nlms import plan_nlms
-from bellwork.estimate.maps.training_plan import Task
+from bellwork.estimate.maps.task import Task
 from bellwork.models.rows import rms
 from bellwork.models.static import MapRanges
 from bellwork_hdl.bases.gaussian import Gaussian
@@ -182,7 +182,7 @@ def test_the_board_and_the_model_learn_the_same_bits(basis):
 def test_a_device_is_given_only_the_data_and_curvature_rows():
     x, y = noisy(sine, 50, 0.1)
     rows, ranges = {"x": x, "y": y}, ({"x": (0, 1)}, {"y": (-2, 2)})
-    [run] = plan_nlms(Task(rows, MapForm(MapRanges(*ranges)), None, False, None, False)).runs
+    [run] = plan_nlms(Task(rows, np.arange(50), MapForm(MapRanges(*ranges)))).runs
     assert run.start.preset.weights is None
     data = {row.tobytes() for row in run.start.samples(rows, learn=True)[0]}
     for stage in run.stages:

@@ -17,6 +17,7 @@ from .rules.plan import Plan, Replan
 from .rules.rule import Outcome, Rule, datapath_registers
 from .rules.weights import weight_port
 from .specification import Specification
+from .warp import positions
 
 EVENTS = {
     "samples": "samples taken, modulo 2**32",
@@ -142,8 +143,8 @@ class Datapath(wiring.Component):
         }
 
         inputs, outside = [], []
-        limits = zip(fields["x"], settings["input_low"], settings["input_high"], strict=True)
-        for x, low, high in limits:
+        limits = settings["input_low"], settings["input_high"]
+        for x, low, high in zip(positions(pipe, design, fields, settings), *limits, strict=True):
             below, above = less(pipe, x, low, "below"), less(pipe, high, x, "above")
             clamped = pipe.logic(_clamp, x, low, high, below, above, cost=Delay.mux(3), name="x")
             inputs.append(pipe.registered(clamped))

@@ -9,9 +9,10 @@ import numpy as np
 from amaranth.utils import ceil_log2
 
 from .bases.basis import Basis
+from .bases.static import Static
 from .errors import InputError, require_between
 from .fields import FLAG, Field, Payload
-from .fixed import Codes
+from .fixed import Codes, Format
 from .formats import Formats
 from .registers import SNAPSHOT_BASE, WEIGHT_BASE, WORD, Preset
 
@@ -19,6 +20,7 @@ MAX_OUTPUTS = 8
 MAX_CHANNELS = 256
 MAX_FOLD = 256
 MAX_LOOKAHEAD = 48
+MAX_WARP_WIDTH = 24
 
 FOLDING = ("fold", "lookahead", "pipelining")
 """The fields that trade rate for size. A model runs on any folding of its design."""
@@ -45,6 +47,7 @@ class Specification[B: Basis = Basis]:
         the samples that arrive meanwhile.
     guards: if true, a core that learns one stream can hold its model at rest and through wild
         targets. Their registers start open.
+    warp_width: if given, inputs have this many bits, and a warp turns them into data.
     """
 
     basis: B
@@ -59,6 +62,7 @@ class Specification[B: Basis = Basis]:
     learns: bool = True
     snapshots: bool = False
     guards: bool = True
+    warp_width: int | None = None
 
     def __post_init__(self) -> None:
         require_between("outputs", self.outputs, 1, MAX_OUTPUTS)
@@ -66,6 +70,10 @@ class Specification[B: Basis = Basis]:
         if self.channels > 1 and (self.basis.has_state or self.basis.hidden_sets):
             raise InputError("only a static map with fixed features can have several channels")
         require_between("data_width", self.data_width, 8, 16, "multipliers have 18-bit ports")
+        if self.warp_width is not None:
+            if not isinstance(self.basis, Static):
+                raise InputError("only a static map can have a warp_width")
+            require_between("warp_width", self.warp_width, self.data_width, MAX_WARP_WIDTH)
         require_between("weight_headroom", self.weight_headroom, 0, 7)
         require_between(
             "weight_width",
@@ -96,16 +104,23 @@ class Specification[B: Basis = Basis]:
             self.data_width, self.weight_width, self.weight_headroom, self.basis.energy_range
         )
 
+    @property
+    def input_format(self) -> Format:
+        return replace(self.formats.data, width=self.warp_width or self.data_width)
+
     @cached_property
     def sample(self) -> Payload:
         """What goes in."""
-        data = self.formats.data
+        data, own = self.formats.data, self.basis.fields(self)
+        # Curvature rows must reach past the range, where a warped input has no codes.
+        on_grid = Field("on_grid", FLAG, "1 if x is a position that needs no warp; usually 0")
         return Payload(
             (
-                Field("x", data, "inputs", self.basis.input_count),
+                Field("x", self.input_format, "inputs", self.basis.input_count),
                 Field("target", data, "what the outputs should have been", self.outputs),
                 Field("learn", FLAG, "1 to predict and then learn, 0 only to predict"),
-                *self.basis.fields(self),
+                *own,
+                *[on_grid] * bool(self.warp_width and own),
             )
         )
 

@@ -104,7 +104,7 @@ class Gaussian(Array, frozen=True, kw_only=True, tag="gaussian", tag_field="kind
             raise InputError(f"{design.data_width}-bit data is too coarse for {self.size} centres")
         super().check(design)
 
-    def input_codes(self, design: Context, size: int) -> tuple[int, int]:
+    def grid_ends(self, design: Context, size: int) -> tuple[int, int]:
         start = design.formats.data.min + (self.spare_steps(size) << self.step_width(design))
         # The lowest code is left free, so that the core can tell an input below the range.
         return start + 1, start + (size - 1 << self.step_width(design))

@@ -53,8 +53,8 @@ class Static(Basis, frozen=True, kw_only=True):
         """The largest size."""
         raise NotImplementedError
 
-    def input_codes(self, design: Context, size: int) -> tuple[int, int]:
-        """The codes of the two ends of an input's range."""
+    def grid_ends(self, design: Context, size: int) -> tuple[int, int]:
+        """The positions of the two ends of an input's range, as codes."""
         # The end codes are left free, so that the core can tell an input outside the range.
         return design.formats.data.min + 1, design.formats.data.max - 1
 

@@ -42,7 +42,7 @@ class Stimulus(wiring.Component):
         sample, inputs = self.o.payload, self._design.basis.input_count
         x = [Cat(states).word_select(n, 16)[: self._design.data_width] for n in range(inputs)]
         x = [code.as_signed() for code in x]
-        m.d.comb += [sample.learn.eq(1), sample.x.eq(Cat(x))]
+        m.d.comb += [sample.learn.eq(1), *(sample.x[n].eq(x[n]) for n in range(inputs))]
         for k in range(self._design.outputs):
             plant = x[k % inputs].shift_right(1) + x[(k + 1) % inputs].shift_right(2)
             m.d.comb += sample.target[k].eq(plant)

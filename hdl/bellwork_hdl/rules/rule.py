@@ -15,6 +15,7 @@ from ..guards import Verdict, input_guard_registers, target_guard_registers
 from ..pipeline import Delay, Pipeline, Timed, any_of, saturate
 from ..registers import Access, Register, Settings
 from ..specification import Specification
+from ..warp import warp_registers
 from .plan import Plan
 
 
@@ -131,6 +132,7 @@ def setting_registers(design: Specification, rule: Rule) -> list[Register]:
         *design.basis.registers(design),
         *rule.registers(design),
         *design.basis.unit_registers(design),
+        *warp_registers(design),
     ]
 
 

@@ -1,5 +1,6 @@
 """Penalised least squares, by the normal equations (Baldi, 17 to 19)."""
 
+from copy import copy
 from functools import partial
 from typing import Any, Self
 
@@ -62,8 +63,7 @@ class LeastSquares:
         weights = np.zeros_like(self._moments) if start is None else start.copy()
         if self._banded:
             bands = self._gram + smoothing * self._penalty
-            bands[0] += max(ridge, _LEAST_RIDGE * bands[0].sum())
-            factor = scipy.linalg.cholesky_banded(bands, lower=True, check_finite=False)
+            factor = _cholesky(bands, max(ridge, _LEAST_RIDGE * bands[0].sum()))
             solve = partial(scipy.linalg.cho_solve_banded, (factor, True), check_finite=False)
         else:
             trace = np.linalg.trace(self._gram).max(initial=0)
@@ -72,6 +72,31 @@ class LeastSquares:
         for _ in range(iterations):
             weights[self._used] = solve((self._moments + ridge * weights)[self._used])
         return weights
+
+    def evidence(self, smoothing: float, unpenalised: int) -> tuple[Reals, float]:
+        """For a sparse problem: wᵀ moments for each output, and the log of Occam's factor.
+
+        That is det(smoothing penalty) / det(gram + smoothing penalty), where the first leaves out
+        the `unpenalised` directions.
+        """
+        prior = smoothing * self._penalty
+        ridge = _LEAST_RIDGE * (self._gram + prior)[0].sum()
+        before, after = _cholesky(prior, ridge), _cholesky(self._gram + prior, ridge)
+        whitened, _ = scipy.linalg.lapack.dtbtrs(after, self._moments[self._used], uplo="L")
+        occam = 2 * np.log(before[0] / after[0]).sum() - unpenalised * np.log(ridge)
+        return (whitened**2).sum(axis=0), float(occam)
+
+    def with_moments(self, moments: Reals) -> Self:
+        """The same problem for other targets."""
+        other = copy(self)
+        other._moments = moments
+        return other
+
+
+def _cholesky(bands: Reals, ridge: float) -> Reals:
+    bands = bands.copy(order="F")
+    bands[0] += ridge
+    return scipy.linalg.cholesky_banded(bands, overwrite_ab=True, lower=True, check_finite=False)
 
 
 def _dense(matrix: Matrix) -> Reals:

@@ -9,10 +9,10 @@ import scipy
 
 from bellwork_hdl.fixed import Reals
 
+from .least_squares import LeastSquares
+
 _MOST_ROUNDS = 30
 _PROBES = 32
-_CAUTION = 0.8
-"""On few rows plain GCV now and then smooths far too little, so parameters cost a little more."""
 
 
 class Selector[C: Hashable]:
@@ -58,6 +58,15 @@ class Selector[C: Hashable]:
                 break
         return leaders[0]
 
+    def minimum(
+        self: Selector[float], low: float, high: float, stride: float, finest: float
+    ) -> float:
+        """Scans a range from its high end, which wins a tie, and then halves the stride."""
+        best = self.best(max(high - n * stride, low) for n in range(int((high - low) / stride) + 2))
+        while (stride := stride / 2) >= finest:
+            best = self.best([best, min(best + stride, high), max(best - stride, low)])
+        return best
+
     def _scored(self, candidates: Iterable[C]) -> dict[C, float]:
         distinct = list(dict.fromkeys(candidates))
         if new := [candidate for candidate in distinct if candidate not in self._scores]:
@@ -86,10 +95,11 @@ class GeneralisedCrossValidation:
     def scores(self, solution: Reals) -> Reals:
         """For each output, the log of its mean squared error."""
         noise, share = self._noise(solution)
-        # A map that all but interpolates leaves too few residuals to trust: lean on the high side.
-        doubt = np.sqrt(2 / max((1 - share) * len(self._measured), 1))
-        validated = noise / (1 - share) * (1 + _CAUTION * share) * np.exp(2 * doubt)
-        return np.log(validated + self._floor)
+        return np.log(noise / (1 - share) + self._floor)
+
+    def noise(self, solution: Reals) -> Reals:
+        """For each output, the variance of a row."""
+        return self._noise(solution)[0]
 
     def variance(self, solution: Reals) -> Reals:
         """For each output, the mean square by which noise and rounding move the fit."""
@@ -102,3 +112,24 @@ class GeneralisedCrossValidation:
         share = min(float(np.vdot(self._probed, responses)) / len(self._measured), 1 - 1e-6)
         residuals = self._measured - self._features @ weights
         return np.mean(residuals**2, axis=0) / (1 - share), share
+
+
+class MarginalLikelihood:
+    """How likely the targets are, if the penalty is a prior and the noise is white (Wahba, 1985).
+
+    squares: Σ μ y², for each of the first outputs of `problem`.
+    unpenalised: how many directions the penalty leaves free.
+    floor: the least variance that a row is taken to have.
+    """
+
+    def __init__(
+        self, problem: LeastSquares, squares: Reals, rows: int, unpenalised: int, floor: float
+    ) -> None:
+        self._problem, self._squares, self._unpenalised = problem, squares, unpenalised
+        self._freedom, self._floor = max(rows - unpenalised, 1), floor
+
+    def deviances(self, smoothing: float) -> Reals:
+        """For each output, -2 log of the likelihood, less a constant."""
+        explained, occam = self._problem.evidence(smoothing, self._unpenalised)
+        variances = (self._squares - explained[: len(self._squares)]).clip(0) / self._freedom
+        return self._freedom * np.log(variances + self._floor) - occam

@@ -1,8 +1,9 @@
 """Learning on a device, in passes over a record."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
@@ -44,12 +45,25 @@ class TrainingRun[M: Model]:
     def sample_count(self) -> int:
         return sum(len(stage.steps) * len(stage.record) for stage in self.stages)
 
+    def with_records(self, change: Callable[[Records], Records]) -> Self:
+        """Stages that shared a record still do, so that it is loaded once."""
+        records = {id(stage.record): stage.record for stage in self.stages}
+        changed = {key: change(record) for key, record in records.items()}
+        stages = [replace(stage, record=changed[id(stage.record)]) for stage in self.stages]
+        return replace(self, stages=[stage for stage in stages if len(stage.record)])
+
 
 def first_pass(record: Records, step: int, settings: Settings | None = None) -> list[Stage]:
     """A pass in growing pieces, each with a checkpoint, since most is learned early."""
     ends = np.unique(np.geomspace(1, len(record), _PIECES).round().astype(int))
     pieces = np.split(record, ends[:-1])
     return [Stage(piece, np.array([step]), settings or {}, checkpoint=True) for piece in pieces]
+
+
+def learn_stage(device: Device, stage: Stage) -> None:
+    """Goes on from the weights that `device` has."""
+    _prepare(device, stage, load=True)
+    device.replay(stage.steps)
 
 
 def train(device: Device, run: TrainingRun, progress: Progress | None = None) -> Iterator[int]:
@@ -60,11 +74,8 @@ def train(device: Device, run: TrainingRun, progress: Progress | None = None) ->
     device.reset(run.start.preset)
     loaded, learned, checkpoint = None, 0, 0
     for stage in run.stages:
-        if stage.record is not loaded:
-            device.load(loaded := stage.record)
-        for name, words in stage.settings.items():
-            device.set(name, words)
-        steps, length = stage.steps, len(stage.record)
+        _prepare(device, stage, load=stage.record is not loaded)
+        loaded, steps, length = stage.record, stage.steps, len(stage.record)
         while len(steps):
             passes = max(1, math.ceil((checkpoint * _GROWTH - learned) / length))
             now, steps = np.split(steps, [passes])
@@ -74,3 +85,10 @@ def train(device: Device, run: TrainingRun, progress: Progress | None = None) ->
                 yield (checkpoint := learned)
     if checkpoint < learned:
         yield learned
+
+
+def _prepare(device: Device, stage: Stage, *, load: bool) -> None:
+    if load:
+        device.load(stage.record)
+    for name, words in stage.settings.items():
+        device.set(name, words)

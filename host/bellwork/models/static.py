@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,15 +15,18 @@ from bellwork_hdl.errors import InputError, Option, require_between
 from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.rules.rls.formats import FLOOR
+from bellwork_hdl.warp import warp_registers
 from bellwork_sim.reference.features import float_features
 from bellwork_sim.reference.lms import lms
 from bellwork_sim.reference.rls import rls
 
 from ..driver import Device
 from .adaptation import by_least_squares
+from .guards import Guards
 from .model import Learned, Model, Predictor, Tracker
 from .rows import Rows, matrix, part, pieces, row_count
 from .scale import Column, Range, Scale, value_range
+from .warp import Warp, WarpCurve
 
 _FLOAT_FEATURES = 1 << 22
 """The float rule holds every feature of every row. This bounds their number."""
@@ -73,16 +77,16 @@ class StaticMap(Model[Static]):
             raise InputError(f"the design has {self.design.basis.input_count} inputs")
         if len(set(self.learns_from)) < len(self.learns_from):
             raise InputError("a column can be used only once, as an input or as a target")
-        data = self.design.formats.data
         for column in (*self.inputs, *self.outputs):
-            if not data.min <= column.scale.low_code < column.scale.high_code <= data.max:
-                raise InputError(f"the codes of {column.name!r} do not fit {data.width} bits")
+            port = self.design.input_format if column in self.inputs else self.design.formats.data
+            if not port.min <= column.scale.low_code < column.scale.high_code <= port.max:
+                raise InputError(f"the codes of {column.name!r} do not fit {port.width} bits")
 
     @classmethod
     def blank(cls, design: Design[Static], size: int, ranges: MapRanges) -> Self:
         """A map that has learned nothing yet."""
         _require_size(design.basis, size)
-        low, high = design.basis.input_codes(design, size)
+        low, high = design.basis.grid_ends(design, size)
         inputs, data = len(ranges.inputs), design.formats.data
         limits = {"input_low": (low,) * inputs, "input_high": (high,) * inputs}
         settings = {**design.rule.settings_for(design, size), **limits}
@@ -94,10 +98,78 @@ class StaticMap(Model[Static]):
             size,
         )
 
+    def warped(self, warps: Mapping[str, Warp]) -> Self:
+        """A blank map with these inputs warped. Their ranges then take all of the port's codes."""
+        if not warps:
+            return self
+        design, inputs = self.design, list(self.inputs)
+        words = {r.name: [0] * r.count for r in warp_registers(design)}
+        for place, column in enumerate(inputs):
+            if warp := warps.get(column.name):
+                port = design.input_format
+                scale = Scale(column.scale.low, column.scale.high, port.min, port.max)
+                inputs[place] = Column(column.name, scale)
+                curve = WarpCurve.spanning(design, warp, scale, self.grid_ends)
+                for name, code in curve.settings(design).items():
+                    words[name][place] = code
+        return replace(self, inputs=tuple(inputs)).with_codes(**words)
+
+    @cached_property
+    def _warp_curves(self) -> dict[int, WarpCurve]:
+        """By the place of the input."""
+        curves = (WarpCurve.loaded(self.design, self.preset, n) for n in range(len(self.inputs)))
+        return {place: curve for place, curve in enumerate(curves) if curve}
+
     @property
-    def input_codes(self) -> tuple[int, int]:
-        """Of the two ends of an input's range."""
-        return self.design.basis.input_codes(self.design, self.size)
+    def warps(self) -> dict[str, Warp]:
+        """Of the inputs that are warped."""
+        return {
+            column.name: Warp(float(scale.decode(curve.origin)), curve.knee * scale.per_code)
+            for place, curve in self._warp_curves.items()
+            for column in [self.inputs[place]]
+            for scale in [column.scale]
+        }
+
+    @property
+    def guards(self) -> Guards | None:
+        """The jitter of a warped input is given at its origin, where it is least."""
+        if (guards := super().guards) is None:
+            return None
+        slopes = {
+            self.inputs[place].name: float(curve.derivatives(curve.origin)[0])
+            for place, curve in self._warp_curves.items()
+        }
+        jitter = {name: size / slopes.get(name, 1) for name, size in guards.jitter.items()}
+        return replace(guards, jitter=jitter)
+
+    @property
+    def grid_ends(self) -> tuple[int, int]:
+        """The positions of the two ends of an input's range."""
+        return self.design.basis.grid_ends(self.design, self.size)
+
+    def positions(self, codes: ArrayLike) -> Reals:
+        """Where inputs with the codes [row, input] lie on the grid. Only a warp moves them."""
+        positions = np.array(codes, np.float64)
+        for place, curve in self._warp_curves.items():
+            positions[:, place] = curve.positions(positions[:, place])
+        return positions.clip(*self.grid_ends)
+
+    def inputs_at(self, positions: Reals) -> dict[str, Reals]:
+        """The rows that lie at `positions[row, input]`."""
+        rows = {}
+        for place, (column, along) in enumerate(zip(self.inputs, positions.T, strict=True)):
+            curve, scale = self._warp_curves.get(place), column.scale
+            values = scale.decode(curve.codes(along) if curve else along)
+            rows[column.name] = values.clip(scale.low, scale.high)
+        return rows
+
+    def samples_at(self, positions: ArrayLike, orders: ArrayLike = 0) -> Records:
+        """To be learned, with targets of zero. The design must have derivatives."""
+        samples = self.design.sample.zeros(len(positions := np.rint(positions)))
+        samples["x"], samples["order"], samples["learn"] = positions, orders, 1
+        if self.design.warp_width:
+            samples["on_grid"] = 1
+        return samples
 
     def derivative_gain(self, order: int) -> float:
         """Turns an output into the derivative by an input whose range is scaled to [0, 1]."""
@@ -110,7 +182,7 @@ class StaticMap(Model[Static]):
         samples, outside = self.samples(rows, learn=False)
         if outside.all():
             return self
-        x = self.design.formats.data.decode(samples["x"][~outside])
+        x = self.design.formats.data.decode(self.positions(samples["x"][~outside]))
         return self.with_codes(**self.design.basis.blank(self.design, self.size, x).settings)
 
     def in_range(self, rows: Rows) -> Rows:
@@ -123,16 +195,16 @@ class StaticMap(Model[Static]):
         return part(inside, np.random.default_rng(0).permutation(row_count(inside)))
 
     def unrounded(self, rows: Rows) -> tuple[Reals, Reals]:
-        """The inputs as codes and the targets in data units, each as [row, column]."""
+        """The inputs as positions and the targets in data units, each as [row, column]."""
         codes, targets = (
             np.column_stack([column.scale.exact(rows[column.name]) for column in columns])
             for columns in (self.inputs, self.outputs)
         )
-        return codes.clip(*self.input_codes), self.design.formats.data.decode(targets)
+        return self.positions(codes), self.design.formats.data.decode(targets)
 
-    def float_features(self, codes: ArrayLike, orders: ArrayLike = 0) -> scipy.sparse.csr_array:
+    def float_features(self, positions: ArrayLike, orders: ArrayLike = 0) -> scipy.sparse.csr_array:
         """[row, weight]. The features must not depend on any weight."""
-        return float_features(self.design, codes, self.preset, orders)
+        return float_features(self.design, positions, self.preset, orders)
 
     def can_represent(self, weights: Reals) -> bool:
         """Whether they are within the range of the design's weights."""
@@ -151,13 +223,13 @@ class StaticMap(Model[Static]):
         Those are never learned: their inputs would be taken for the range's end, and their
         targets for full scale.
         """
-        data = self.design.formats.data
+        data, port = self.design.formats.data, self.design.input_format
         samples = self.design.sample.zeros(len(rows[self.inputs[0].name]))
         outside = np.zeros(len(samples), bool)
         for place, column in enumerate(self.inputs):
             scale = column.scale
             codes = np.rint(scale.exact(rows[column.name]))
-            samples["x"][:, place] = codes.clip(data.min, data.max)
+            samples["x"][:, place] = codes.clip(port.min, port.max)
             outside |= (codes < scale.low_code) | (codes > scale.high_code)
         if learn:
             for place, column in enumerate(self.outputs):
@@ -178,13 +250,20 @@ class StaticMap(Model[Static]):
         if order and not self.design.basis.derivatives:
             raise InputError(f"this {self.design.basis.kind()} design gives no derivatives")
 
+        def by_position(samples: Records, order: int) -> Reals:
+            samples["order"], (low, high) = order, self.grid_ends
+            gain = self.derivative_gain(order) / (high - low) ** order
+            return device.process(samples)["prediction"][:, : len(self.outputs)] * gain
+
         def predict(rows: Rows) -> tuple[Reals, Flags]:
             samples, outside = self.samples(rows, learn=False)
             if not order:
                 return self.in_units(device.process(samples)["prediction"]), outside
-            samples["order"], (low, high) = order, self.input_codes
-            gain = self.derivative_gain(order) / (high - low) ** order
-            in_codes = device.process(samples)["prediction"][:, : len(self.outputs)] * gain
+            in_codes = by_position(samples, order)
+            if curve := self._warp_curves.get(0):
+                slope, bend = curve.derivatives(samples["x"])
+                in_codes *= slope**order
+                in_codes += by_position(samples, 1) * bend if order == 2 else 0
             per_code = np.array([column.scale.per_code for column in self.outputs])
             return in_codes * (per_code / self.inputs[0].scale.per_code ** order), outside
 
@@ -212,9 +291,9 @@ class StaticMap(Model[Static]):
         if design.basis.hidden_sets or (by_least_squares(design) and unlike_textbook):
             return None
         rows = part(rows, slice(_FLOAT_FEATURES // design.term_count))
-        (codes, targets), learn = self.unrounded(rows), ~self.samples(rows, learn=True)[1]
+        (positions, targets), learn = self.unrounded(rows), ~self.samples(rows, learn=True)[1]
         targets = np.where(learn[:, None], targets, 0)
-        features = self.float_features(codes).toarray()
+        features = self.float_features(positions).toarray()
         if by_least_squares(design):
             errors, _ = rls(features, targets, FLOOR, row_weights=self.step * learn)
         else:

@@ -40,6 +40,8 @@ def diffuse(model: Model | str | Path, widths: ArrayLike) -> StaticMap:
     """
     loaded = load_model(model)
     grid, model = grid_of(loaded), cast(StaticMap, loaded)
+    if model.warps:
+        raise InputError(f"diffusion needs an even grid, and {min(model.warps)!r} is warped")
     blur = np.ravel(np.asarray(widths, float))
     if len(blur) not in (1, grid.inputs):
         raise InputError(f"give one width, or one for each of the {grid.inputs} inputs")

@@ -1,11 +1,15 @@
-"""What `fit` and `solve` both return."""
+"""What `fit` and `solve` share."""
 
 from dataclasses import dataclass
+from numbers import Real
 
+from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 
 from ..models import LeftOut, Saturation, StaticMap
 from ..models.rows import rms
+
+MAX_SMOOTH = 1e12
 
 
 @dataclass(frozen=True)
@@ -26,3 +30,12 @@ class MapResult:
     @property
     def rmse(self) -> float:
         return float(rms(self.rmse_by_output))
+
+
+def given_smooth(smooth: object) -> float | None:
+    """None if it is left to choose."""
+    if smooth == "auto":
+        return None
+    if not (isinstance(smooth, Real) and 0 <= float(smooth) <= MAX_SMOOTH):
+        raise InputError(f"smooth must be auto or from 0 to {MAX_SMOOTH:g}, not {smooth!r}")
+    return float(smooth)

@@ -1,34 +1,36 @@
 """From rows to a map whose weights are solved on the host, with no learning."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
-import numpy as np
-
-from bellwork_hdl.errors import InputError, require_between
+from bellwork_hdl.errors import InputError, Option, require_between
 
 from ..driver import Device
 from ..estimate.guards import guarded_map
-from ..estimate.maps.direct import DirectSolve, first_representable
+from ..estimate.maps.choice import Sizes
+from ..estimate.maps.direct import first_representable, solve_directly
 from ..estimate.maps.form import MapForm
+from ..estimate.maps.groups import independent_groups
 from ..estimate.maps.interpolation import on_grid
-from ..estimate.maps.tuning import sizes_below
+from ..estimate.maps.smoothing import smooths_by_output
+from ..estimate.maps.task import Task
+from ..estimate.maps.trial import TIKHONOVS
+from ..estimate.maps.warping import with_warps
 from ..estimate.screening import screen_map
-from ..estimate.selection import Selector
-from ..models import Data, DesignSource, Range, Saturation, StaticMap
+from ..models import Data, DesignSource, Range, Saturation
 from ..models.rows import as_rows, rms, row_count
 from ..models.static import MapRanges
 from .diffuse import grid_of, weights_behind
-from .maps import MapResult
-
-_TIKHONOVS = np.logspace(-12, 0, 25).tolist()
+from .maps import MapResult, given_smooth
 
 
 @dataclass(frozen=True)
 class Solved(MapResult):
+    """smooth_by_output: Bishop's λ, for the direct method."""
+
     tikhonov: float | None
+    smooth_by_output: Sequence[float] | None
 
 
 def solve(
@@ -38,6 +40,7 @@ def solve(
     method: Literal["direct", "bernstein", "diffusion"] = "direct",
     basis: str | None = None,
     size: int | None = None,
+    smooth: float | Literal["auto"] | None = None,
     tikhonov: float | None = None,
     keep_all: bool = False,
     ranges: Mapping[str, Range] | None = None,
@@ -50,36 +53,42 @@ def solve(
     method: "direct" is least squares (Baldi, 18). "bernstein" takes the function's values as
         weights (5), and "diffusion" runs the heat equation (12) backwards. These two interpolate
         the rows to a grid, so they suit clean tables.
-    tikhonov: the weight α of the penalty on large weights. Left out, it is cross-validated for
-        "direct", and for "diffusion" is the least at which the design holds the weights.
+    smooth: as in `fit`, for "direct". Left out, it is "auto", or 0 if `tikhonov` is given.
+    tikhonov: the weight α of the penalty on large weights. Left out, it is the least at which the
+        design holds the weights, or for "direct" with no curvature penalty is cross-validated.
     """
     if method not in ("direct", "bernstein", "diffusion"):
         raise InputError(f"the method {method!r} is not one of direct, bernstein, diffusion")
+    if smooth is not None and method != "direct":
+        raise InputError(t"only the direct method takes a {Option('smooth')}")
     if tikhonov is not None:
         if method == "bernstein":
             raise InputError("the Bernstein operator takes no tikhonov")
-        require_between("tikhonov", tikhonov, _TIKHONOVS[0], 1e6)
-    tikhonovs = _TIKHONOVS if tikhonov is None else [tikhonov]
+        require_between("tikhonov", tikhonov, TIKHONOVS[0], 1e6)
+    tikhonovs = TIKHONOVS if tikhonov is None else [tikhonov]
     basis = basis or ("bernstein" if method == "bernstein" else None)
     rows, inputs, targets = as_rows(x, y)
     screened = screen_map(rows, inputs, targets, ranges, keep_all=keep_all, first_row=first_row)
     rows = screened.good_rows
     form = MapForm(MapRanges.of(rows, inputs, targets, ranges), basis, size)
-    largest = form.constrained_to(design, device).blank()
+    form = form.constrained_to(design, device)
+    largest = form.blank()
     inside = largest.shuffled_in_range(rows)
     if row_count(inside) < 2:
         raise InputError(f"a solve needs at least 2 rows in range, and has {row_count(inside)}")
 
+    smooths = None
     if method == "direct":
-
-        @lru_cache(1)
-        def direct(size: int) -> DirectSolve:
-            blank = StaticMap.blank(largest.design, size, form.ranges)
-            return DirectSolve(blank.placed(inside), inside)
-
-        sizes = Selector[int].by(lambda size: direct(size).least_score(tikhonovs))
-        size = size or sizes.best([largest.size, *sizes_below(largest.size)])
-        tikhonov, model = direct(size).solve(tikhonovs)
+        if largest.design.basis.hidden_sets:
+            raise InputError(
+                f"a {largest.design.basis.kind()} is not linear in its weights; use fit"
+            )
+        wanted = given_smooth(("auto" if tikhonov is None else 0) if smooth is None else smooth)
+        groups = independent_groups(form, inside)
+        task = with_warps(Task(inside, groups, form, wanted, solved=True, tikhonov=tikhonov))
+        trial, shared = Sizes(task).chosen()
+        smooths = smooths_by_output(trial, shared)
+        tikhonov, model = solve_directly(trial, smooths)
     elif method == "diffusion":
         grid, values = grid_of(largest), on_grid(largest, inside)
         trials = ((alpha, weights_behind(grid, values, tikhonov=alpha)) for alpha in tikhonovs)
@@ -103,4 +112,5 @@ def solve(
         saturation,
         screened.left_out,
         tikhonov,
+        smooths,
     )

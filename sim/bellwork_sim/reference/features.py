@@ -1,6 +1,7 @@
 """The features of a static design in floating point, in the order of its weights."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import singledispatch
 
 import numpy as np
@@ -30,7 +31,7 @@ type Touched = tuple[Codes, Reals]
 def float_features(
     design: Design[Static], codes: ArrayLike, preset: Preset | None = None, orders: ArrayLike = 0
 ) -> scipy.sparse.csr_array:
-    """[sample, weight], for input codes [sample, input] that need not be whole.
+    """[sample, weight], for positions [sample, input] as codes that need not be whole.
 
     `orders` is the samples' field `order`. The features must not depend on any weight.
     """
@@ -60,7 +61,8 @@ def touched(
     if basis.derivatives:
         samples["order"] = orders
     names = [register.name for register in design.registers.with_access(Access.SETTING)]
-    batch = Batch.of(design, samples, {name: design.codes(preset, name) for name in names})
+    settings = {name: design.codes(preset, name) for name in names}
+    batch = Batch.of(replace(design, warp_width=None), samples, settings)
     features = basis_model(design, 0).features(batch)
 
     weight_at = np.zeros((design.bank_count, basis.bank_depth), np.int64)

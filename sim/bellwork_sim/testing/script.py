@@ -100,6 +100,8 @@ def stimuli(design: Design, length: int, rng: np.random.Generator) -> Iterator[t
         if name == "full-scale":
             target = rng.choice([-1.0, 1.0], target.shape)
         samples["x"], samples["target"] = data.encode(x), data.encode(target)
+        if design.warp_width:  # Of every size, with the signs of the data.
+            samples["x"] <<= rng.integers(0, design.warp_width - data.width + 1, x.shape)
         samples["learn"] = rng.random(length) < 0.9
         yield name, samples
 

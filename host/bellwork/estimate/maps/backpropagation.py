@@ -13,10 +13,11 @@ from bellwork_hdl.rules.backpropagation.rate import RATE
 from ...models import StaticMap
 from ..annealing import Annealing
 from ..training import TrainingRun
-from .choice import choose_size_and_smooth
-from .form import MapForm
+from .choice import Sizes
 from .penalty import curvature_rows, even_points, require_penalty
-from .training_plan import GENTLE_STEP, Task, TrainingPlan, shuffled_stages
+from .task import GENTLE_STEP, Task
+from .training_plan import TrainingPlan, shuffled_stages
+from .trial import Trial
 
 _SAMPLES = 150_000
 """To learn, for each input."""
@@ -30,7 +31,7 @@ _HEAD_START = 30
 
 
 def plan_backpropagation(task: Task) -> TrainingPlan:
-    model, smooth = _choose(task)
+    model, smooth, trial = _choose(task)
     samples, _ = model.samples(task.rows, learn=True)
     [shift] = model.codes("step_shift").tolist()
 
@@ -40,7 +41,8 @@ def plan_backpropagation(task: Task) -> TrainingPlan:
     inputs = len(model.inputs)
     ceiling = _largest_smoothing(model)
     wanted = math.ceil(min(penalty / ceiling, len(samples) / inputs))
-    points = samples["x"] if task.at_data else even_points(model, max(wanted, 64 * inputs))
+    even = even_points(model, max(wanted, 64 * inputs))
+    points = model.positions(samples["x"]) if task.at_data else even
     record = np.concatenate([samples, curvature_rows(model, points if smooth else points[:0])])
     step_ratio = penalty / len(points)
 
@@ -55,7 +57,7 @@ def plan_backpropagation(task: Task) -> TrainingPlan:
     passes = task.passes or max(_FEWEST_PASSES, round(_SAMPLES * inputs / len(record)))
     stages = list(shuffled_stages(record, annealing, passes, steps, smoothing))
     run = TrainingRun(model, stages, np.ones(len(model.outputs), bool))
-    return TrainingPlan(model, [run], smooth, [smooth] * len(model.outputs), passes)
+    return TrainingPlan(model, [run], smooth, [smooth] * len(model.outputs), passes, trial)
 
 
 def _largest_smoothing(model: StaticMap) -> float:
@@ -64,8 +66,8 @@ def _largest_smoothing(model: StaticMap) -> float:
     return min(4 / stored**4, float(RATE.decode(RATE.max)))
 
 
-def _choose(task: Task) -> tuple[StaticMap, float]:
-    """The network to start from, and λ.
+def _choose(task: Task) -> tuple[StaticMap, float, Trial]:
+    """The network to start from, λ, and the trial that chose them.
 
     λ weighs the curvature of the map, whatever computes it, and units that learn can do what as
     many fixed ones can. So both are cross-validated on fixed units, where a trial is one solve.
@@ -75,8 +77,6 @@ def _choose(task: Task) -> tuple[StaticMap, float]:
     largest, size = form.blank(form.size or capacity), form.size
     require_penalty(largest, task.smooth)
     smooth = task.smooth if largest.design.basis.derivatives else 0.0
-    if size is None or smooth is None:
-        fixed = replace(task, form=MapForm(form.ranges, "sigmoid"), smooth=smooth)
-        trial, smooth = choose_size_and_smooth(fixed)
-        size = size or min(trial.model.size, capacity)
-    return form.blank(size), smooth
+    fixed = replace(form.linear(), size=size if smooth is not None else None)
+    trial, smooth = Sizes(replace(task, form=fixed, smooth=smooth)).chosen()
+    return form.blank(size or min(trial.model.size, capacity)), smooth, trial

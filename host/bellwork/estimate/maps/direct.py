@@ -1,6 +1,5 @@
 """Baldi's direct solve (18), for any basis that is linear in its weights."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -9,67 +8,39 @@ import scipy
 from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Reals
 
-from ...models import Rows, StaticMap
-from ...models.rows import part, row_count
-from ..least_squares import LeastSquares, Matrix, normal_equations
-from ..selection import GeneralisedCrossValidation, Selector
+from ...models import StaticMap
+from ...models.rows import part
+from ..least_squares import LeastSquares, normal_equations
+from .trial import TIKHONOVS, Trial
 
-MAX_WEIGHTS = 4200
-_MOST_ROWS_TO_CHOOSE = 1 << 14
 _FEATURES_AT_ONCE = 1 << 21
 
 
-class DirectSolve:
-    """Least squares for a blank map, on rows in random order.
+def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, StaticMap]:
+    """On all the task's rows, with a λ for each output. Gives also Tikhonov's α.
 
-    Tikhonov's α adds α |w|² to the mean squared error. It is cross-validated on the first rows.
+    That adds α |w|² to the mean squared error. One that was not given rises until the design can
+    hold the weights.
     """
+    blank, task = trial.model, trial.task
+    size, at_once = blank.design.term_count, _FEATURES_AT_ONCE // blank.design.bank_count
+    gram, moments = scipy.sparse.csr_array((size, size)), np.zeros((size, 1))
+    for start in range(0, task.row_count, at_once):
+        positions, targets = blank.unrounded(part(task.rows, slice(start, start + at_once)))
+        more = normal_equations(blank.float_features(positions), targets)
+        gram, moments = gram + more[0], moments + more[1]
+    problems = {s: LeastSquares(gram, moments, trial.penalty(s)) for s in set(smooths)}
 
-    def __init__(self, blank: StaticMap, rows: Rows) -> None:
-        if blank.design.basis.hidden_sets:
-            raise InputError(f"a {blank.design.basis.kind()} is not linear in its weights; use fit")
-        self.blank, self._rows = blank, rows
-        codes, targets = blank.unrounded(part(rows, slice(_MOST_ROWS_TO_CHOOSE)))
-        self._rows_seen, features = len(codes), blank.float_features(codes)
-        lsb = blank.design.formats.data.lsb
-        self._validation = GeneralisedCrossValidation(features, targets, lsb)
-        self._problem = _within_limit(*normal_equations(features, self._validation.targets))
-        self._selector = Selector[float].by(self._score)
+    def weights(tikhonov: float) -> Reals:
+        ridge = tikhonov * task.row_count
+        solved = {s: problem.solve(ridge, smoothing=1) for s, problem in problems.items()}
+        by_output = np.array([solved[s][:, output] for output, s in enumerate(smooths)])
+        return by_output.reshape(len(smooths), *blank.design.bank_addresses.shape[1:])
 
-    def least_score(self, tikhonovs: Sequence[float]) -> float:
-        """The log of the cross-validated error with the best of them."""
-        return self._selector.score(self._selector.best(tikhonovs))
-
-    def solve(self, tikhonovs: Sequence[float]) -> tuple[float, StaticMap]:
-        """With the best of `tikhonovs` among those whose weights the design can hold."""
-        blank, count = self.blank, row_count(self._rows)
-        problem = self._problem if count == self._rows_seen else self._of_all_rows()
-        shape = len(blank.outputs), *blank.design.bank_addresses.shape[1:]
-        tikhonov, weights = first_representable(
-            blank,
-            (
-                (alpha, self._validation.weights(problem.solve(alpha * count)).T.reshape(shape))
-                for alpha in self._selector.ranked(tikhonovs)
-            ),
-        )
-        return tikhonov, blank.solved(weights, "direct solve")
-
-    def _score(self, tikhonov: float) -> float:
-        """The penalty is a prior, so it weighs as much against some rows as against all."""
-        solution = self._problem.solve(tikhonov * row_count(self._rows))
-        if not self.blank.can_represent(self._validation.weights(solution)):
-            return math.inf
-        return float(self._validation.scores(solution).mean())
-
-    def _of_all_rows(self) -> LeastSquares:
-        size, length = self.blank.design.term_count, row_count(self._rows)
-        gram, moments = scipy.sparse.csr_array((size, size)), np.zeros((size, 1))
-        at_once = _FEATURES_AT_ONCE // self.blank.design.bank_count
-        for start in range(0, length, at_once):
-            codes, targets = self.blank.unrounded(part(self._rows, slice(start, start + at_once)))
-            more = normal_equations(self.blank.float_features(codes), targets)
-            gram, moments = gram + more[0], moments + more[1]
-        return _within_limit(gram, moments)
+    larger = [alpha for alpha in TIKHONOVS if task.tikhonov is None and alpha > trial.tikhonov]
+    tries = ((alpha, weights(alpha)) for alpha in (trial.tikhonov, *larger))
+    tikhonov, solved = first_representable(blank, tries)
+    return tikhonov, blank.solved(solved, "direct solve")
 
 
 def first_representable(
@@ -83,9 +54,3 @@ def first_representable(
     raise InputError(
         t"the weights would pass the design's ±{limit}; give a larger {Option('tikhonov')}"
     )
-
-
-def _within_limit(gram: Matrix, moments: Reals) -> LeastSquares:
-    if np.count_nonzero(gram.diagonal()) > MAX_WEIGHTS:
-        raise InputError(f"a direct solve takes at most {MAX_WEIGHTS} weights; use fit")
-    return LeastSquares(gram, moments)

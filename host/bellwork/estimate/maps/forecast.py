@@ -4,13 +4,14 @@ Nothing solved here reaches a device.
 """
 
 import numpy as np
+import scipy
 
-from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Reals
+from bellwork_hdl.fixed import Codes, Reals
 
 from ...models import StaticMap
 from ..least_squares import LeastSquares, Matrix, normal_equations
-from ..selection import GeneralisedCrossValidation
+from ..selection import GeneralisedCrossValidation, MarginalLikelihood
+from .groups import pooling
 
 ROWS_A_CELL = 8
 """Rows kept from each cell of the grid during the approach, a fit's first phase."""
@@ -19,11 +20,16 @@ _IMPLICIT_STEPS = 4
 """They stand in for the many small steps of a descent."""
 
 
-class Forecast:
-    """Descent from zero on Σ μ e² over `samples` plus `step_ratio` times the same over `penalty`.
+def gains(features: Matrix, least_energy: float) -> Reals:
+    """μ for each row: one over φ·φ, or over `least_energy` if that is more."""
+    return 1 / np.maximum((features * features).sum(axis=1), least_energy)
 
-    μ is one over φ·φ, or over the rows' entry in `least_energies` if that is more. The `time` of a
-    descent is the sum of the steps of all its passes.
+
+class Forecast:
+    """Descent from zero on Σ μ e² over some rows, plus `step_ratio` times wᵀ `penalty` w.
+
+    The rows of a group count as their mean. The `time` of a descent is the sum of the steps of all
+    its passes.
 
     max_rate: how far a pass at a step of one takes the weight that most rows touch.
     """
@@ -31,24 +37,29 @@ class Forecast:
     def __init__(
         self,
         model: StaticMap,
-        samples: Records,
-        penalty: Records,
-        least_energies: tuple[float, float],
+        positions: Reals,
+        targets: Reals,
+        groups: Codes,
+        penalty: Matrix | None,
+        least_energy: float,
     ) -> None:
-        def equations(features: Matrix, targets: Matrix, least: float) -> tuple[Matrix, Reals]:
-            gains = 1 / np.maximum((features * features).sum(axis=1), least)
-            return normal_equations(features, targets, gains)
+        features, pool, lsb = (
+            model.float_features(positions),
+            pooling(groups),
+            model.design.formats.data.lsb,
+        )
+        of_rows = gains(features, least_energy)
+        self.max_rate = float((of_rows @ features.power(2)).max())
+        features, targets, of_groups = pool @ features, pool @ targets, pool.power(2) @ of_rows
+        self.group_count, self._gain = len(targets), float(of_groups.mean())
 
-        data, features = model.design.formats.data, model.float_features(samples["x"])
-        targets = data.decode(samples["target"][:, : len(model.outputs)])
-        self.validation = GeneralisedCrossValidation(features, targets, data.lsb)
-        gram, moments = equations(features, self.validation.targets, least_energies[0])
-        stiffness = None
-        if len(penalty):
-            curvatures = model.float_features(penalty["x"], penalty["order"])
-            stiffness, _ = equations(curvatures, penalty["target"], least_energies[1])
-        self.max_rate = float(gram.diagonal().max())
-        self._problem = LeastSquares(gram, moments, stiffness)
+        self.validation = GeneralisedCrossValidation(features, targets, lsb)
+        equations = normal_equations(features, self.validation.targets, of_groups)
+        self._problem = LeastSquares(*equations, penalty)
+        # Curvature along each input leaves free whatever is linear in each.
+        self.likelihood = MarginalLikelihood(
+            self._problem, of_groups @ targets**2, len(targets), 2 ** len(model.inputs), lsb**2 / 12
+        )
         self._approached: dict[float, Reals] = {}
 
     def solution(self, step_ratio: float, time: float, step_scale: float = 1.0) -> Reals:
@@ -61,9 +72,15 @@ class Forecast:
             self._approached[time] if step_ratio else None, step_ratio, time * step_scale
         )
 
-    def weights(self, step_ratio: float, time: float, step_scale: float = 1.0) -> Reals:
-        """[weight, output]."""
-        return self.validation.weights(self.solution(step_ratio, time, step_scale))
+    def minimum(self, step_ratio: float, ridge: float) -> Reals:
+        """The solution that endless descent reaches, with `ridge` |w|² added to Σ e²."""
+        return self._problem.solve(ridge * self._gain, smoothing=step_ratio)
+
+    def uncertainty(self, step_ratio: float, features: scipy.sparse.csr_array) -> Reals:
+        """The posterior variance of the map at some rows, over that of the noise (Wahba, 1983)."""
+        rows = features.T.toarray()
+        responses = self._problem.with_moments(rows).solve(smoothing=step_ratio)
+        return self._gain * (rows * responses).sum(axis=0)
 
     def _descend(self, start: Reals | None, step_ratio: float, time: float) -> Reals:
         return self._problem.solve(

@@ -1,6 +1,7 @@
 """The form of a static map, and the designs that hold it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from bellwork_hdl.bases import BASES
@@ -8,10 +9,12 @@ from bellwork_hdl.bases.static import Static
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.rules import Rls, Rule
+from bellwork_hdl.specification import MAX_WARP_WIDTH
 
 from ...driver import Device
 from ...models import DesignSource
 from ...models.static import MapRanges, StaticMap
+from ...models.warp import Warp
 from ..designs import imposed_design
 
 MAX_INPUTS = 4
@@ -23,6 +26,7 @@ class MapForm:
     """What the user says of a map. What is `None` is left to choose.
 
     imposed: the only design that may be used.
+    warps: by input. They are chosen from the data.
     """
 
     ranges: MapRanges
@@ -30,6 +34,7 @@ class MapForm:
     size: int | None = None
     rule: Rule | None = None
     imposed: Design[Static] | None = None
+    warps: Mapping[str, Warp] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_between("the number of inputs", self.inputs, 1, MAX_INPUTS)
@@ -71,7 +76,8 @@ class MapForm:
             basis = STATIC_BASES[kind].with_capacity(self.inputs, size)
             if self.rule and not (size or self.rule.suits(basis)):
                 basis = basis.with_capacity(self.inputs, basis.capacity // 2)
-            design = Design(basis, len(self.ranges.outputs), fold=basis.usual_fold)
+            outputs, warp_width = len(self.ranges.outputs), MAX_WARP_WIDTH if self.warps else None
+            design = Design(basis, outputs, fold=basis.usual_fold, warp_width=warp_width)
             return design.with_rule(self.rule)
         except InputError as error:
             sized = f" of size {size}" if size else ""
@@ -87,4 +93,11 @@ class MapForm:
     def blank(self, size: int | None = None) -> StaticMap:
         """A map of `size`, or else of the form's own size, or else as large as its design."""
         design = self.design(size)
-        return StaticMap.blank(design, size or self.size or design.basis.capacity, self.ranges)
+        size = size or self.size or design.basis.capacity
+        return StaticMap.blank(design, size, self.ranges).warped(self.warps)
+
+    def linear(self) -> Self:
+        """Itself, or for a network one of fixed sigmoids, which can stand for it in a solve."""
+        if not self.design().basis.hidden_sets:
+            return self
+        return replace(self, basis="sigmoid", size=None, rule=None, imposed=None)

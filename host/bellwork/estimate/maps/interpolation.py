@@ -12,7 +12,7 @@ from ...models import Rows, StaticMap
 def on_grid(model: StaticMap, rows: Rows) -> Reals:
     """[output, *point]: the targets interpolated to `size` even points along each input."""
     (codes, targets), inputs = model.unrounded(rows), len(model.inputs)
-    axis = np.linspace(*model.input_codes, model.size)
+    axis = np.linspace(*model.grid_ends, model.size)
     points, which = np.unique(codes, axis=0, return_inverse=True)
     sums = np.array([np.bincount(which.ravel(), target) for target in targets.T])
     means = (sums / np.bincount(which.ravel())).T

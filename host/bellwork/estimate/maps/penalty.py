@@ -18,22 +18,24 @@ def require_penalty(model: StaticMap, smooth: float | None) -> None:
 
 
 def even_points(model: StaticMap, count: int, overhang: float = 0.0) -> Codes:
-    """Input codes [point, input] spread evenly over the ranges, and a share past each end."""
+    """Positions [point, input] spread evenly over the ranges, and a share past each end."""
     inputs = len(model.inputs)
     place = np.column_stack(
         [np.linspace(0, 1, count), np.outer(np.arange(count), _TURNS[: inputs - 1]) % 1]
     )
     place = place * (1 + 2 * overhang) - overhang
-    low, high = model.input_codes
+    low, high = model.grid_ends
     return np.rint(low + (high - low) * place).astype(np.int64)
 
 
+def curvature_orders(points: Codes) -> tuple[Codes, Codes]:
+    """Each point once for each input, and the orders that ask for that second derivative."""
+    count, inputs = points.shape
+    return np.repeat(points, inputs, axis=0), np.tile(2 * np.eye(inputs, dtype=int), (count, 1))
+
+
 def curvature_rows(model: StaticMap, points: Codes) -> Records:
-    """For each point and each input, a row that pulls that second derivative towards zero."""
-    inputs = len(model.inputs)
-    rows = model.design.sample.zeros(len(points) * inputs)
-    if len(rows):
-        rows["x"] = np.repeat(points, inputs, axis=0)
-        rows["order"] = np.tile(2 * np.eye(inputs, dtype=int), (len(points), 1))
-        rows["learn"] = 1
-    return rows
+    """Rows that pull those derivatives towards zero."""
+    return (
+        model.samples_at(*curvature_orders(points)) if len(points) else model.design.sample.zeros(0)
+    )

@@ -6,13 +6,16 @@ from functools import partial
 import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
+from bellwork_hdl.fields import Records
 from bellwork_hdl.rules import Rls
 
 from ...models import StaticMap
 from ..training import TrainingRun, first_pass
-from .choice import choose_size_and_smooth
-from .training_plan import Task, TrainingPlan
-from .trial import STRAIGHT_LINE_SMOOTH
+from .choice import Sizes
+from .penalty import curvature_rows
+from .task import Task
+from .training_plan import TrainingPlan
+from .trial import STRAIGHT_LINE_SMOOTH, Trial
 
 _TOTAL_WEIGHT = 1 << 14
 """Fewer rows are repeated, until the ridge of a start from zero counts for nothing."""
@@ -32,8 +35,9 @@ def plan_rls(task: Task) -> TrainingPlan:
 
     The outputs share one triangle, and so one λ.
     """
-    trial, smooth = choose_size_and_smooth(task)
-    samples, curvature, ratio = trial.weighted_rows(smooth)
+    trial, smooth = Sizes(task).chosen()
+    samples, _ = trial.model.samples(task.rows, learn=True)
+    curvature, ratio = _weighted_curvature(trial, smooth)
     if (excess := ratio * len(curvature) / len(samples) / _MOST_STIFFNESS) > 1:
         smooth = float(f"{min(smooth, STRAIGHT_LINE_SMOOTH) / excess / 1.05:.2g}")
         if task.smooth is not None:
@@ -41,7 +45,7 @@ def plan_rls(task: Task) -> TrainingPlan:
                 t"at a size of {trial.model.size}, rls takes a {Option('smooth')} of up to "
                 t"{smooth:g}; lower {Option('size')}, or use nlms"
             )
-        samples, curvature, ratio = trial.weighted_rows(smooth)
+        curvature, ratio = _weighted_curvature(trial, smooth)
     weight = max(_TOTAL_WEIGHT / (len(samples) + ratio * len(curvature)), _LEAST_WEIGHT)
     passes, repeats = math.ceil(weight), math.ceil(weight * ratio)
     record = np.concatenate([np.tile(samples, passes), np.tile(curvature, repeats)])
@@ -55,7 +59,15 @@ def plan_rls(task: Task) -> TrainingPlan:
     # It goes on with rows that weigh as much as those it has learned.
     model = trial.model.with_codes(step=encode(min(weight, 1)))
     in_service = partial(_with_memory, learned=weight * len(samples), rows=len(samples))
-    return TrainingPlan(model, [run], smooth, smooths, passes, trial.minimum(smooths), in_service)
+    return TrainingPlan(model, [run], smooth, smooths, passes, trial, in_service)
+
+
+def _weighted_curvature(trial: Trial, smooth: float) -> tuple[Records, float]:
+    """Curvature rows, and what each weighs against a data row."""
+    points = trial.penalty_points(smooth)
+    of_data, of_curvature = trial.tuning.least_energies(trial.model)
+    step_ratio = trial.step_ratio(smooth, trial.task.row_count, len(points))
+    return curvature_rows(trial.model, points), step_ratio * of_data / of_curvature
 
 
 def _with_memory(model: StaticMap, learned: float, rows: int) -> StaticMap:

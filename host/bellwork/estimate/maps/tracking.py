@@ -14,12 +14,16 @@ from ...models import Rows, StaticMap
 from ...models.adaptation import by_least_squares
 from ...models.rows import part, row_count
 from ..selection import Selector
-from .direct import DirectSolve
 from .form import MapForm
+from .groups import alike_groups
+from .task import Task
+from .trial import Trial
 from .tuning import SMALLEST_SIZE, sizes_below
+from .warping import with_warps
 
 _STEPS = [2.0**-n for n in range(7)]
 _FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS, _TRIAL_SHARE = 4000, 20_000, 0.005
+_MOST_SOLVED_ROWS = 1 << 14
 
 _SWEEP = 1 / 16
 """The inputs sweep if they usually move by less than this share of their range from row to row."""
@@ -27,6 +31,10 @@ _SWEEP = 1 / 16
 
 def start_of_pass(form: MapForm, rows: Rows, step: float | None, device: str | Device) -> StaticMap:
     """A blank map. Least squares is chosen where the gradient rule would forget along a sweep."""
+    spread = part(rows, slice(None, None, math.ceil(row_count(rows) / _FEWEST_TRIAL_ROWS)))
+    some = form.blank().shuffled_in_range(spread)
+    if row_count(some):
+        form = with_warps(Task(some, alike_groups(form, some), form), only_crowded=True).form
     largest = form.blank()
     if by_least_squares(largest.design):
         return _for_least_squares(form, rows)[0]
@@ -38,7 +46,6 @@ def start_of_pass(form: MapForm, rows: Rows, step: float | None, device: str | D
         exact = replace(form, basis=largest.design.basis.kind(), rule=Rls())
         if form.rule or form.imposed or step is not None or not exact.holds(largest.size):
             return descending
-        spread = part(rows, slice(None, None, math.ceil(row_count(rows) / _FEWEST_TRIAL_ROWS)))
         if not _sweeps(descending, spread):
             return descending
         tracked, kept = _log_errors(descending, spread, opened)
@@ -67,10 +74,10 @@ def _for_least_squares(form: MapForm, rows: Rows) -> tuple[StaticMap, float]:
     form, inside = replace(form, imposed=largest.design), largest.shuffled_in_range(rows)
     if row_count(inside) < 2:
         return largest, math.inf
-    tikhonov = FLOOR / largest.step / row_count(inside)
-    selector = Selector[int].by(
-        lambda size: DirectSolve(form.blank(size).placed(rows), inside).least_score([tikhonov])
-    )
+    some, count = part(inside, slice(_MOST_SOLVED_ROWS)), min(row_count(inside), _MOST_SOLVED_ROWS)
+    tikhonov = FLOOR / largest.step / count
+    task = Task(some, np.arange(count), form, smooth=0, solved=True, tikhonov=tikhonov)
+    selector = Selector[int].by(lambda size: Trial(task, size).score(0))
     size = selector.best([largest.size, *([] if form.size else sizes_below(largest.size))])
     return form.blank(size).placed(rows), selector.score(size)
 
@@ -88,8 +95,8 @@ def _trial(model: StaticMap, rows: Rows, device: Device) -> float:
 
 def _sweeps(model: StaticMap, rows: Rows) -> bool:
     """Whether any input does."""
-    low, high = model.input_codes
-    moves = abs(np.diff(model.samples(rows, learn=False)[0]["x"].astype(int), axis=0))
+    low, high = model.grid_ends
+    moves = abs(np.diff(model.positions(model.samples(rows, learn=False)[0]["x"]), axis=0))
     return len(moves) > 0 and bool((np.median(moves, axis=0) < _SWEEP * (high - low)).any())
 
 

@@ -1,4 +1,4 @@
-"""What is to be fitted, and what a device is to do about it."""
+"""What a device is to do to fit a map."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,34 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Codes, Reals
+from bellwork_hdl.fixed import Codes
 
-from ...models import Rows, StaticMap
+from ...models import StaticMap
 from ..annealing import Annealing
 from ..training import Stage, TrainingRun
-from .form import MapForm
-
-GENTLE_STEP = 0.2
-"""The largest step of a fit that stops early, whose weights may be taken at any moment."""
+from .trial import Trial
 
 _LONGEST_RECORD = 1 << 15
-
-
-@dataclass(frozen=True)
-class Task:
-    """What is `None` is left to choose.
-
-    rows: those to learn. They are in random order, and within the ranges.
-    smooth: Bishop's λ.
-    at_data: whether the curvature is penalised at the rows, and not evenly over the range.
-    """
-
-    rows: Rows
-    form: MapForm
-    smooth: float | None
-    at_data: bool
-    passes: int | None
-    stops_early: bool
 
 
 @dataclass(frozen=True)
@@ -42,8 +22,7 @@ class TrainingPlan:
     """The first run learns every output. Any others learn one again, with a λ of its own.
 
     model: the blank map that the weights are for.
-    exact: the minimum that the runs descend towards, solved in float. It gives [row, output] in
-        the user's units, for comparison alone.
+    trial: the same map in float, or for a network a like one of fixed units.
     in_service: sets the learned map to go on by itself.
     """
 
@@ -52,7 +31,7 @@ class TrainingPlan:
     smooth: float
     smooth_by_output: Sequence[float]
     passes: int
-    exact: Callable[[Rows], Reals] | None = None
+    trial: Trial
     in_service: Callable[[StaticMap], StaticMap] = lambda model: model
 
 

@@ -1,25 +1,24 @@
-"""One candidate size: its cross-validated error, and the training run that fits it.
+"""One candidate size: how well its map would do, for any λ.
 
-A run has two phases. The approach gives slow parts of the map a good start, and then the steps
-fall until the map settles. The `step_ratio` is the step of curvature rows over that of data rows,
-which sets λ. Neither step ever passes the largest, so the descent is stable for every λ.
+The `step_ratio` is the step of curvature rows over that of data rows, which sets λ.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
+import scipy
 
-from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Codes, Flags, Reals
+from bellwork_hdl.fixed import Codes, Reals
 
 from ...models import Rows, StaticMap
-from ...models.rows import part, row_count
-from ..annealing import Annealing
-from ..training import Stage, TrainingRun
-from .forecast import ROWS_A_CELL, Forecast
-from .penalty import curvature_rows, even_points, require_penalty
-from .training_plan import GENTLE_STEP, Task, shuffled_stages
+from ...models.rows import part
+from ..least_squares import Matrix, normal_equations
+from ..selection import Selector
+from .forecast import Forecast, gains
+from .penalty import curvature_orders, even_points, require_penalty
+from .task import GENTLE_STEP, Task
 from .tuning import tuning_for
 
 STRAIGHT_LINE_SMOOTH = 10.0
@@ -33,213 +32,205 @@ _MEAN_STEP = 0.35
 """While the map settles, as a share of the first."""
 
 _TIME_CONSTANTS = 20
-_FOREVER = 1e9
+TIKHONOVS = np.logspace(-12, 0, 25).tolist()
 
 
 class Trial:
     """rows_seen: how many of the task's rows the forecast is made from.
 
     penalised: whether there is a curvature penalty.
+    grid: the fewest even points that can carry it.
     """
 
     def __init__(self, task: Task, size: int) -> None:
         blank = task.form.blank(size).placed(task.rows)
         require_penalty(blank, task.smooth)
-        self._tuning = tuning = tuning_for(blank.design.basis)
-        self.model = model = tuning.prepared(blank)
-        self._task, self._rows, self._cells = task, row_count(task.rows), tuning.cells(size)
-        self._step = model.design.formats.step
-        self._largest_step = GENTLE_STEP if task.stops_early else tuning.largest_step
+        self.tuning = tuning = tuning_for(blank.design.basis)
+        self.task, self.model, self.cells = task, tuning.prepared(blank), tuning.cells(size)
+        self.largest_step = GENTLE_STEP if task.stops_early else tuning.largest_step
 
-        self.rows_seen = min(self._rows, _MOST_ROWS, _MOST_PRODUCTS // model.design.bank_count**2)
+        model, design = self.model, blank.design
+        self.rows_seen = min(task.row_count, _MOST_ROWS, _MOST_PRODUCTS // design.bank_count**2)
         samples, _ = model.samples(part(task.rows, slice(self.rows_seen)), learn=True)
-        self.penalised = model.design.basis.derivatives and task.smooth != 0
-        self._overhang = 0.0 if task.at_data else tuning.overhang(size)
-        self._extent = 1 + 2 * self._overhang
-        self._grid = self._even(round(2 * self._extent * self._cells ** len(model.inputs)) + 1)
-        self._points = samples["x"] if task.at_data else self._grid
-        penalty = curvature_rows(model, self._points if self.penalised else self._points[:0])
-        self._forecast = Forecast(model, samples, penalty, tuning.least_energies(model))
+        positions = model.positions(samples["x"])
+        targets = design.formats.data.decode(samples["target"][:, : len(model.outputs)])
 
-        affordable = tuning.most_samples(size) / (self._rows + len(penalty))
-        self._most_passes = round(np.clip(affordable, _FEWEST_PASSES, _MOST_PASSES))
+        self.penalised = design.basis.derivatives and task.smooth != 0
+        self.overhang = 0.0 if task.at_data else tuning.overhang(size)
+        self._extent = 1 + 2 * self.overhang
+        self.grid = self._even(round(2 * self._extent * self.cells ** len(model.inputs)) + 1)
+        self._points = positions.round().astype(np.int64) if task.at_data else self.grid
+        self._energies = of_data, of_curvature = tuning.least_energies(model)
+        self.stiffness = self._stiffness(of_curvature) if self.penalised else None
+        groups = task.groups[: self.rows_seen]
+        self.forecast = Forecast(model, positions, targets, groups, self.stiffness, of_data)
+
+        curvatures = self.penalised * self._points.size
+        affordable = tuning.most_samples(size) / (task.row_count + curvatures)
+        self.most_passes = round(np.clip(affordable, _FEWEST_PASSES, _MOST_PASSES))
         self._scores: dict[float, Reals] = {}
+        self._deviances: dict[float, Reals] = {}
 
     @property
     def least_smooth(self) -> float:
         """The weakest λ that the steps can express."""
-        return self._step.lsb / (self._step_ratio(1, self._rows, len(self._points)) or 1)
+        step = self.model.design.formats.step
+        return step.lsb / (self.step_ratio(1, self.task.row_count, len(self._points)) or 1)
 
     @property
     def most_smooth(self) -> float:
         """The strongest λ under which the data still has time to pull the map into place."""
-        passes, points = (
-            self._task.passes or self._most_passes,
-            len(self._penalty_points(STRAIGHT_LINE_SMOOTH)),
-        )
-        pull = self._time(passes) * self._forecast.max_rate / _TIME_CONSTANTS
-        return max(pull, 1) / (self._step_ratio(1, self._rows, points) or 1)
+        if self.task.solved:
+            return STRAIGHT_LINE_SMOOTH
+        time = self._time(self.task.passes or self.most_passes)
+        pull = time * self.forecast.max_rate / _TIME_CONSTANTS
+        points = len(self.penalty_points(STRAIGHT_LINE_SMOOTH))
+        return max(pull, 1) / (self.step_ratio(1, self.task.row_count, points) or 1)
 
-    def is_stiff(self, smooth: float) -> bool:
-        """Whether the penalty outweighs the data, which must then take small steps."""
-        return self._step_ratio(smooth, self._rows, len(self._penalty_points(smooth))) > 1
+    @cached_property
+    def tikhonov(self) -> float:
+        """Of a solve. A curvature penalty leaves it nothing to do."""
+        if self.task.tikhonov is not None or self.penalised:
+            return self.task.tikhonov or 0.0
+        validation = self.forecast.validation
 
-    def score(self, smooth: float, output: int | None = None) -> float:
-        """The log of an output's cross-validated error after the most passes, or their mean."""
-        if smooth not in self._scores:
-            solution = self._forecast.solution(
-                self._forecast_step_ratio(smooth), self._time(self._most_passes)
-            )
-            self._scores[smooth] = self._forecast.validation.scores(solution)
-        scores = self._scores[smooth]
-        return float(scores.mean() if output is None else scores[output])
+        def score(tikhonov: float) -> float:
+            solution = self._minimum(0, tikhonov)
+            fits = self.model.can_represent(validation.weights(solution))
+            return float(validation.scores(solution).mean()) if fits else math.inf
 
-    def passes_needed(self, smooth: float) -> int:
-        """Halves the most passes for as long as the map moves by under a tenth of its uncertainty.
-
-        The map is compared over its whole range, so that gaps in the data count too.
-        """
-        forecast, step_ratio, most = (
-            self._forecast,
-            self._forecast_step_ratio(smooth),
-            self._most_passes,
-        )
-        first = self._first_step(
-            self._step_ratio(smooth, self._rows, len(self._penalty_points(smooth)))
-        )
-        features = self.model.float_features(even_points(self.model, len(self._grid)))
-        solution = forecast.solution(step_ratio, self._time(most))
-        goal = forecast.validation.weights(solution)
-        variance = forecast.validation.variance(solution)
-
-        passes, fewest = most, max(_FEWEST_PASSES, min(most // 3, 100))
-        while (fewer := passes // 2) >= fewest:
-            short = (
-                forecast.weights(step_ratio, self._time(fewer), first / self._largest_step) - goal
-            )
-            if (np.mean((features @ short) ** 2, axis=0) > variance / 100).any():
-                break
-            passes = fewer
-        return passes
-
-    def run(self, smooth: float, passes: int, outputs: Flags) -> TrainingRun[StaticMap]:
-        samples, curvature, step_ratio = self._rows_and_step_ratio(smooth)
-        record = np.concatenate([samples, curvature])
-        work = min(passes, self._most_passes) * len(record)
-        approach = self._approach(samples, smooth, work) if step_ratio else ()
-        stages = [*approach, *self._settling(record, step_ratio, passes)]
-        return TrainingRun(self.start, stages, outputs)
-
-    def weighted_rows(self, smooth: float) -> tuple[Records, Records, float]:
-        """Data rows and curvature rows, and what one of these weighs against one of those."""
-        samples, curvature, step_ratio = self._rows_and_step_ratio(smooth)
-        of_data, of_curvature = self._tuning.least_energies(self.model)
-        return samples, curvature, step_ratio * of_data / of_curvature
-
-    def _rows_and_step_ratio(self, smooth: float) -> tuple[Records, Records, float]:
-        samples, _ = self.model.samples(self._task.rows, learn=True)
-        points = self._penalty_points(smooth)
-        step_ratio = self._step_ratio(smooth, len(samples), len(points))
-        return samples, curvature_rows(self.model, points), step_ratio
+        return Selector[float].by(score).best(TIKHONOVS[::-1])
 
     @property
     def start(self) -> StaticMap:
         """The blank map as it is while it learns."""
-        start = self._tuning.while_learning(self.model)
-        if self._overhang:  # The limits must let every curvature row through.
-            start = start.with_codes(input_low=self._grid.min(0), input_high=self._grid.max(0))
+        start = self.tuning.while_learning(self.model)
+        if self.overhang:  # The limits must let every curvature row through.
+            start = start.with_codes(input_low=self.grid.min(0), input_high=self.grid.max(0))
         return start
+
+    def is_stiff(self, smooth: float) -> bool:
+        """Whether the penalty outweighs the data, which must then take small steps."""
+        return self._settling_ratio(smooth) > 1
+
+    def score(self, smooth: float, output: int | None = None) -> float:
+        """The log of an output's cross-validated error, or their mean."""
+        if smooth not in self._scores:
+            self._scores[smooth] = self.forecast.validation.scores(self._solution(smooth))
+        scores = self._scores[smooth]
+        return float(scores.mean() if output is None else scores[output])
+
+    def deviance(self, smooth: float, output: int | None = None) -> float:
+        """Less is likelier: of one output, or of all."""
+        if smooth not in self._deviances:
+            ratio = self._forecast_ratio(smooth)
+            self._deviances[smooth] = self.forecast.likelihood.deviances(ratio)
+        deviances = self._deviances[smooth]
+        return float(deviances.sum() if output is None else deviances[output])
+
+    def weights(self, smooth: float) -> Reals:
+        """[weight, output], after the most passes."""
+        return self.forecast.validation.weights(self._solution(smooth))
+
+    def passes_needed(self, smooth: float, points: Codes) -> int:
+        """Halves the most for as long as the map moves by under a tenth of its uncertainty."""
+        forecast, ratio = self.forecast, self._forecast_ratio(smooth)
+        scale = self.first_step(self._settling_ratio(smooth)) / self.largest_step
+        features, solution = self.model.float_features(points), self._solution(smooth)
+        variance = forecast.validation.variance(solution)
+
+        passes, fewest = self.most_passes, max(_FEWEST_PASSES, min(self.most_passes // 3, 100))
+        while (fewer := passes // 2) >= fewest:
+            short = forecast.solution(ratio, self._time(fewer), scale) - solution
+            moved = features @ forecast.validation.weights(short)
+            if (np.mean(moved**2, axis=0) > variance / 100).any():
+                break
+            passes = fewer
+        return passes
 
     def minimum(self, smooths: Sequence[float]) -> Callable[[Rows], Reals]:
         """The map that endless descent would reach, with a λ for each output."""
-        solved = {
-            s: self._forecast.weights(self._forecast_step_ratio(s), _FOREVER) for s in set(smooths)
-        }
-        model = self.model
+        solved = {smooth: self._minimum(smooth, 0) for smooth in set(smooths)}
         weights = np.column_stack([solved[s][:, output] for output, s in enumerate(smooths)])
+        return lambda rows: self.evaluate(weights, rows)
 
-        def evaluate(rows: Rows) -> Reals:
-            values = model.float_features(model.samples(rows, learn=False)[0]["x"]) @ weights
-            return model.in_units(values / model.design.formats.data.lsb)
+    def evaluate(self, weights: Reals, rows: Rows) -> Reals:
+        """[row, output], in the user's units."""
+        values = self._features(rows) @ weights
+        return self.model.in_units(values / self.model.design.formats.data.lsb)
 
-        return evaluate
+    def deviations(self, smooths: Sequence[float], rows: Rows) -> Reals:
+        """The standard error of the map, as [row, output] in the user's units."""
+        forecast, lsb = self.forecast, self.model.design.formats.data.lsb
+        variances = [
+            forecast.validation.noise(self._solution(smooth))[output]
+            * forecast.uncertainty(self._forecast_ratio(smooth), self._features(rows))
+            for output, smooth in enumerate(smooths)
+        ]
+        per_code = [column.scale.per_code for column in self.model.outputs]
+        return np.sqrt(np.column_stack(variances) * self.share_seen) / lsb * per_code
 
-    def _approach(self, samples: Records, smooth: float, work: int) -> Iterator[Stage]:
-        """Crowded cells give only a few of their rows, so that the others get many passes."""
-        low, high = self.model.input_codes
-        places = (samples["x"].astype(np.int64) - low) * self._cells // (high - low + 1)
-        shape = (self._cells,) * places.shape[1]
-        cell = np.ravel_multi_index(tuple(places.T), shape, mode="clip")
-        counts = np.bincount(cell, minlength=math.prod(shape))
-        chance = np.random.default_rng(0).random(len(cell))
-        few = samples[chance * counts[cell] < ROWS_A_CELL]
-        points = few["x"] if self._task.at_data else self._grid
+    @property
+    def share_seen(self) -> float:
+        """Of the independent evidence that the task's rows hold."""
+        return self.forecast.group_count / self.task.group_count
 
-        step_ratio = self._step_ratio(smooth, len(few), len(points))
-        step_ratio = max(step_ratio, min(self._step_ratio(smooth, len(samples), len(points)), 1))
-        record = np.concatenate([few, curvature_rows(self.model, points)])
-
-        # A weak penalty starts strong, and bridges gaps. A stiff one starts weak, and lets the data
-        # in.
-        steps = Annealing.between(1, 1 / np.clip(step_ratio, 1, 1 / self._step.lsb)).steps
-        step_ratios = 1 / steps
-        annealing = Annealing(
-            np.array([self._first_step(each) for each in step_ratios]),
-            step_ratios + step_ratios.mean(),
-        )
-        return self._stages(record, annealing, step_ratios, math.ceil(work / 2 / len(record)))
-
-    def _settling(self, record: Records, step_ratio: float, passes: int) -> Iterator[Stage]:
-        """Steps fall until a pass barely moves a weight, when the order no longer matters."""
-        first, max_rate = (
-            self._first_step(step_ratio),
-            self._forecast.max_rate * self._rows / self.rows_seen,
-        )
-        last = max(min(first / 50, 0.2 / max_rate), self._step.lsb)
-        annealing = Annealing.between(first, last)
-        shares = passes * np.sqrt(annealing.steps) / np.sqrt(annealing.steps).sum()
-        # Each step must last long enough to forget the noise that the one before it left.
-        annealing = annealing.with_durations(
-            np.maximum(shares, (0.5 / (annealing.steps * max_rate)).clip(max=1))
-        )
-        return self._stages(record, annealing, step_ratio, passes)
-
-    def _stages(
-        self, record: Records, annealing: Annealing, step_ratio: Reals | float, passes: int
-    ) -> Iterator[Stage]:
-        smoothing = self._step.encode(np.minimum(annealing.steps * step_ratio, self._largest_step))
-        steps = self._step.encode(annealing.steps)
-        return shuffled_stages(
-            record, annealing, passes, steps, smoothing if np.any(step_ratio) else None
-        )
-
-    def _first_step(self, step_ratio: float) -> float:
-        """The largest step that data rows can take."""
-        return max(self._largest_step / max(step_ratio, 1), self._step.lsb)
-
-    def _penalty_points(self, smooth: float) -> Codes:
+    def penalty_points(self, smooth: float) -> Codes:
         """Where the penalty acts. More points share a strong one, so that steps can stay large."""
+        model, rows = self.model, self.task.row_count
         if not smooth:
-            return self._grid[:0]
-        if self._task.at_data:
-            return self.model.samples(self._task.rows, learn=False)[0]["x"]
-        wanted = min(self._step_ratio(smooth, self._rows, 1), self._rows / len(self.model.inputs))
-        return self._even(max(len(self._grid), math.ceil(wanted)))
+            return self.grid[:0]
+        if self.task.at_data:
+            return model.unrounded(self.task.rows)[0].round().astype(np.int64)
+        wanted = min(self.step_ratio(smooth, rows, 1), rows / len(model.inputs))
+        return self._even(max(len(self.grid), math.ceil(wanted)))
 
-    def _even(self, count: int) -> Codes:
-        return even_points(self.model, count, self._overhang)
-
-    def _step_ratio(self, smooth: float, rows: int, points: int) -> float:
+    def step_ratio(self, smooth: float, rows: int, points: int) -> float:
         """The one that gives λ. Bishop's (2) averages each term, where a pass sums them."""
         if not (smooth and self.penalised):
             return 0.0
-        of_data, of_curvature = self._tuning.least_energies(self.model)
+        of_data, of_curvature = self._energies
         stiffness = self.model.derivative_gain(2) ** 2 * of_curvature / of_data
         return min(smooth, STRAIGHT_LINE_SMOOTH) * stiffness * rows * self._extent / points
 
-    def _forecast_step_ratio(self, smooth: float) -> float:
+    def first_step(self, step_ratio: float) -> float:
+        """The largest step that data rows can take."""
+        return max(self.largest_step / max(step_ratio, 1), self.model.design.formats.step.lsb)
+
+    def penalty(self, smooth: float) -> Matrix | None:
+        """The matrix that λ adds to the Gram matrix of all the rows, unweighted."""
+        if self.stiffness is None:
+            return None
+        ratio = self.step_ratio(smooth, self.task.row_count, len(self._points))
+        return self.stiffness * (ratio * self._energies[0])
+
+    def _stiffness(self, least_energy: float) -> Matrix:
+        features = self.model.float_features(*curvature_orders(self._points))
+        nothing = np.zeros((features.shape[0], 1))
+        return normal_equations(features, nothing, gains(features, least_energy))[0]
+
+    def _features(self, rows: Rows) -> scipy.sparse.csr_array:
+        samples, _ = self.model.samples(rows, learn=False)
+        return self.model.float_features(self.model.positions(samples["x"]))
+
+    def _solution(self, smooth: float) -> Reals:
+        if self.task.solved:
+            return self._minimum(smooth, self.tikhonov)
+        return self.forecast.solution(self._forecast_ratio(smooth), self._time(self.most_passes))
+
+    def _minimum(self, smooth: float, tikhonov: float) -> Reals:
+        # The ridge is a prior, so it weighs as much against some rows as against all.
+        return self.forecast.minimum(self._forecast_ratio(smooth), tikhonov * self.task.row_count)
+
+    def _even(self, count: int) -> Codes:
+        return even_points(self.model, count, self.overhang)
+
+    def _settling_ratio(self, smooth: float) -> float:
+        return self.step_ratio(smooth, self.task.row_count, len(self.penalty_points(smooth)))
+
+    def _forecast_ratio(self, smooth: float) -> float:
         """The step_ratio among the rows of the forecast."""
-        return self._step_ratio(smooth, self.rows_seen, len(self._points))
+        return self.step_ratio(smooth, self.rows_seen, len(self._points))
 
     def _time(self, passes: int) -> float:
-        return passes * _MEAN_STEP * self._largest_step * self._rows / self.rows_seen
+        return passes * _MEAN_STEP * self.largest_step * self.task.row_count / self.rows_seen

@@ -37,9 +37,9 @@ class Tuning[B: Static = Any]:
         """The usual size, and then larger ones, which are taken only on strong evidence."""
         return [self.basis.capacity]
 
-    def smaller_sizes(self, size: int) -> Sequence[int]:
-        """Falling sizes, to try once λ is known."""
-        return sizes_below(size)
+    def degrees(self, rows: int) -> Sequence[int]:
+        """Every size to try, if each is a model of its own, and not just a finer grid."""
+        return ()
 
     def prepared(self, model: StaticMap) -> StaticMap:
         """A blank map, with any settings that it is to keep."""
@@ -90,8 +90,8 @@ class BernsteinTuning(Tuning[Bernstein]):
         usual, *larger = {1: [8, 16], 2: [6, 8], 3: [4]}[self.basis.inputs]
         return [usual, *(size for size in larger if size**self.basis.inputs <= rows)]
 
-    def smaller_sizes(self, size: int) -> Sequence[int]:
-        return range(size - 1, 1, -1)
+    def degrees(self, rows: int) -> Sequence[int]:
+        return range(2, self.ample_sizes(rows)[-1] + 1)
 
     def while_learning(self, model: StaticMap) -> StaticMap:
         return model.with_codes(normalise=0)

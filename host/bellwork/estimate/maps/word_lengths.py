@@ -76,7 +76,7 @@ def least_error(blank: StaticMap, rows: Rows) -> float | None:
         return None
     samples, _ = blank.samples(rows, learn=True)
     targets = formats.data.decode(samples["target"])
-    problem = LeastSquares.of(blank.float_features(samples["x"]), targets)
+    problem = LeastSquares.of(blank.float_features(blank.positions(samples["x"])), targets)
     # A ridge stands for the rounding of the features, and grows until the weights fit.
     ridges = (formats.data.lsb**2 / 12 * len(samples) * 10**power for power in count())
     _, weights = first_representable(blank, ((ridge, problem.solve(ridge)) for ridge in ridges))

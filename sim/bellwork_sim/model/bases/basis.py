@@ -12,6 +12,7 @@ from bellwork_hdl.fields import Records
 from bellwork_hdl.fixed import Codes, Flags, Format
 
 from ..integers import History, cut
+from ..warp import positions
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Batch:
 
     @classmethod
     def of(cls, design: Design, samples: Records, settings: Mapping[str, Codes]) -> Self:
-        """With each input held within its limits."""
-        x = samples["x"].astype(np.int64)
+        """With each input warped, and held within its limits."""
+        x = positions(design, samples, settings)
         low, high = settings["input_low"], settings["input_high"]
         return cls(
             x=np.where(x < low, low, np.minimum(x, high)),
