@@ -14,6 +14,9 @@ type Matrix = Reals | scipy.sparse.csr_array
 _LEAST_RIDGE = 1e-14
 """As a share of the trace. It settles directions that the rows leave open, as rounding cannot."""
 
+_FAINT = 1e-8
+"""As a share of the diagonal. A direction that the rows see less than this is no evidence."""
+
 _DENSE_SHARE = 1 / 8
 """With more of its entries than this, a sparse matrix is multiplied faster as a dense one."""
 
@@ -80,7 +83,7 @@ class LeastSquares:
         the `unpenalised` directions.
         """
         prior = smoothing * self._penalty
-        ridge = _LEAST_RIDGE * (self._gram + prior)[0].sum()
+        ridge = _FAINT * self._gram[0].mean() + _LEAST_RIDGE * prior[0].sum()
         before, after = _cholesky(prior, ridge), _cholesky(self._gram + prior, ridge)
         whitened, _ = scipy.linalg.lapack.dtbtrs(after, self._moments[self._used], uplo="L")
         occam = 2 * np.log(before[0] / after[0]).sum() - unpenalised * np.log(ridge)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -74,6 +74,23 @@ class Selector[C: Hashable]:
         return {candidate: self._scores[candidate] for candidate in distinct}
 
 
+class Validation(NamedTuple):
+    """Of one fit. The arrays are by output.
+
+    scores: the log of the mean squared error on unseen rows.
+    noise: the variance of a row.
+    variance: the mean square by which noise and rounding move the fit.
+    freedom_share: the effective degrees of freedom for each row.
+    doubt: the standard error of a score. It is large for a fit that all but interpolates.
+    """
+
+    scores: Reals
+    noise: Reals
+    variance: Reals
+    freedom_share: float
+    doubt: float
+
+
 class GeneralisedCrossValidation:
     """The error of a fit on unseen rows, for any fit that is linear in its targets.
 
@@ -92,26 +109,14 @@ class GeneralisedCrossValidation:
         """The part of a solution that belongs to the true targets."""
         return solution[:, : self._measured.shape[1]]
 
-    def scores(self, solution: Reals) -> Reals:
-        """For each output, the log of its mean squared error."""
-        noise, share = self._noise(solution)
-        return np.log(noise / (1 - share) + self._floor)
-
-    def noise(self, solution: Reals) -> Reals:
-        """For each output, the variance of a row."""
-        return self._noise(solution)[0]
-
-    def variance(self, solution: Reals) -> Reals:
-        """For each output, the mean square by which noise and rounding move the fit."""
-        noise, share = self._noise(solution)
-        return noise * share + self._floor / 12
-
-    def _noise(self, solution: Reals) -> tuple[Reals, float]:
-        """Each output's noise variance, and the effective degrees of freedom for each row."""
+    def validate(self, solution: Reals) -> Validation:
         weights, responses = np.hsplit(solution, [self._measured.shape[1]])
         share = min(float(np.vdot(self._probed, responses)) / len(self._measured), 1 - 1e-6)
         residuals = self._measured - self._features @ weights
-        return np.mean(residuals**2, axis=0) / (1 - share), share
+        noise = np.mean(residuals**2, axis=0) / (1 - share)
+        scores = np.log(noise / (1 - share) + self._floor)
+        doubt = math.sqrt(2 / max((1 - share) * len(residuals), 1))
+        return Validation(scores, noise, noise * share + self._floor / 12, share, doubt)
 
 
 class MarginalLikelihood:

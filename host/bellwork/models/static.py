@@ -163,10 +163,12 @@ class StaticMap(Model[Static]):
             rows[column.name] = values.clip(scale.low, scale.high)
         return rows
 
-    def samples_at(self, positions: ArrayLike, orders: ArrayLike = 0) -> Records:
-        """To be learned, with targets of zero. The design must have derivatives."""
+    def samples_at(
+        self, positions: ArrayLike, orders: ArrayLike = 0, *, learn: bool = True
+    ) -> Records:
+        """With targets of zero. The design must have derivatives."""
         samples = self.design.sample.zeros(len(positions := np.rint(positions)))
-        samples["x"], samples["order"], samples["learn"] = positions, orders, 1
+        samples["x"], samples["order"], samples["learn"] = positions, orders, learn
         if self.design.warp_width:
             samples["on_grid"] = 1
         return samples

@@ -9,25 +9,24 @@ from typing import Literal
 import numpy as np
 
 from bellwork_hdl.errors import InputError, require_between
-from bellwork_hdl.fixed import Codes, Reals
+from bellwork_hdl.fixed import Reals
 from bellwork_hdl.rules import Backpropagation, Nlms, Rls, rule_named
 
-from ..driver import Device, Progress
+from ..driver import Device
 from ..estimate.guards import guarded_map
 from ..estimate.maps.backpropagation import plan_backpropagation
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.gaps import Gaps
 from ..estimate.maps.groups import independent_groups
 from ..estimate.maps.held_out import held_out_errors
-from ..estimate.maps.monotone import make_monotone, require_slopes
+from ..estimate.maps.learning import LearningCurve, learn
+from ..estimate.maps.monotone import require_slopes
 from ..estimate.maps.nlms import plan_nlms
 from ..estimate.maps.rls import plan_rls
 from ..estimate.maps.task import Task
-from ..estimate.maps.training_plan import TrainingPlan
 from ..estimate.maps.warping import with_warps
 from ..estimate.screening import screen_map
-from ..estimate.training import TrainingRun, train
-from ..models import Data, DesignSource, Range, Rows, Saturation, StaticMap
+from ..models import Data, DesignSource, Range, Rows, Saturation
 from ..models.adaptation import require_gradient
 from ..models.rows import as_rows, matrix, part, rms, row_count
 from ..models.static import MapRanges
@@ -38,18 +37,6 @@ MAX_PASSES, MAX_SAMPLES = 1_000_000, 10**10
 
 _PLANNERS = {Nlms(): plan_nlms, Rls(): plan_rls, Backpropagation(): plan_backpropagation}
 _ROWS_WATCHED, _MOST_HELD_OUT = 256, 1 << 14
-
-
-@dataclass(frozen=True)
-class LearningCurve:
-    """`errors[checkpoint, output]` is the RMS error on the watched rows after that many `samples`.
-
-    kept: the checkpoint whose weights the model has.
-    """
-
-    samples: Codes
-    errors: Reals
-    kept: int
 
 
 @dataclass(frozen=True)
@@ -142,7 +129,7 @@ def fit(
     watched = part(inside, slice(held_out or _ROWS_WATCHED))
     samples = sum(run.sample_count for run in plan.runs)
     with plan.model.on(device) as core, progress_bar("fitting", samples, show=progress) as bar:
-        model, curve, saturation = _learn(core, plan, watched, monotone, bar.update)
+        model, curve, saturation = learn(core, plan, watched, bar.update, monotone=monotone)
         core.reset(model.preset)
         errors = model.residuals(core, inside)
         saturation += Saturation.read(core, outside)
@@ -159,6 +146,7 @@ def fit(
         device=core.name,
         rows=len(screened.good),
         left_out=screened.left_out,
+        gaps=Gaps(trial).ranges,
         rmse_by_output=rms(errors, axis=0),
         saturation=saturation,
         smooth=plan.smooth,
@@ -171,47 +159,6 @@ def fit(
         float_gap=float(rms(distances)) if has_formula else None,
         deviations=partial(trial.deviations, smooths),
     )
-
-
-def _learn(
-    device: Device, plan: TrainingPlan, watched: Rows, monotone: bool, progress: Progress
-) -> tuple[StaticMap, LearningCurve, Saturation]:
-    """The learning curve is that of the first run."""
-    gaps, keep_best = Gaps(plan.trial), plan.trial.task.stops_early
-
-    def learned(run: TrainingRun[StaticMap]) -> tuple[Codes, LearningCurve]:
-        weights, curve = _watch(device, gaps.bridged(device, run), watched, keep_best, progress)
-        if monotone:
-            make_monotone(device, run, plan.trial)
-            device.flush()
-        return device.read_weights() if monotone else weights, curve
-
-    first, *others = plan.runs
-    weights, curve = learned(first)
-    saturation = Saturation.of_training(device, 0)
-    for run in others:
-        again = np.flatnonzero(run.outputs)
-        weights[again] = learned(run)[0][again]
-        saturation += Saturation.of_training(device, 0)
-    return plan.model.with_weight_codes(weights), curve, saturation
-
-
-def _watch(
-    device: Device, run: TrainingRun[StaticMap], watched: Rows, keep_best: bool, progress: Progress
-) -> tuple[Codes, LearningCurve]:
-    """Gives the last weights, or those that did best on `watched`."""
-    model, least = run.start, math.inf
-    per_code = np.array([column.scale.per_code for column in model.outputs])
-    samples, errors = [], []
-    for learned in train(device, run, progress):
-        samples.append(learned)
-        errors.append(rms(model.residuals(device, watched), axis=0))
-        error = np.prod(errors[-1] / per_code + 1)
-        keep = (error < least) if keep_best else (learned == run.sample_count)
-        if keep:
-            device.flush()
-            weights, kept, least = device.read_weights(), len(samples) - 1, error
-    return weights, LearningCurve(np.array(samples), np.array(errors), kept)
 
 
 def _check(smooth_at: str, passes: int | None, early_stop: float, rows: int) -> None:

@@ -1,12 +1,13 @@
 """What `fit` and `solve` share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 
 from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Reals
 
-from ..models import LeftOut, Saturation, StaticMap
+from ..models import LeftOut, Range, Saturation, StaticMap
 from ..models.rows import rms
 
 MAX_SMOOTH = 1e12
@@ -18,6 +19,7 @@ class MapResult:
 
     rows: how many were given. Those `left_out`, and those outside the ranges, which count in
         `saturation`, are in no error.
+    gaps: the wide stretches of a curve that had no rows, and were bridged.
     """
 
     model: StaticMap
@@ -26,6 +28,7 @@ class MapResult:
     rmse_by_output: Reals
     saturation: Saturation
     left_out: LeftOut
+    gaps: Sequence[Range]
 
     @property
     def rmse(self) -> float:

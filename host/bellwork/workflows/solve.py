@@ -11,6 +11,7 @@ from ..estimate.guards import guarded_map
 from ..estimate.maps.choice import Sizes
 from ..estimate.maps.direct import first_representable, solve_directly
 from ..estimate.maps.form import MapForm
+from ..estimate.maps.gaps import Gaps
 from ..estimate.maps.groups import independent_groups
 from ..estimate.maps.interpolation import on_grid
 from ..estimate.maps.smoothing import smooths_by_output
@@ -77,7 +78,7 @@ def solve(
     if row_count(inside) < 2:
         raise InputError(f"a solve needs at least 2 rows in range, and has {row_count(inside)}")
 
-    smooths = None
+    smooths, gaps = None, []
     if method == "direct":
         if largest.design.basis.hidden_sets:
             raise InputError(
@@ -87,7 +88,7 @@ def solve(
         groups = independent_groups(form, inside)
         task = with_warps(Task(inside, groups, form, wanted, solved=True, tikhonov=tikhonov))
         trial, shared = Sizes(task).chosen()
-        smooths = smooths_by_output(trial, shared)
+        smooths, gaps = smooths_by_output(trial, shared), Gaps(trial).ranges
         tikhonov, model = solve_directly(trial, smooths)
     elif method == "diffusion":
         grid, values = grid_of(largest), on_grid(largest, inside)
@@ -111,6 +112,7 @@ def solve(
         rms(errors, axis=0),
         saturation,
         screened.left_out,
+        gaps,
         tikhonov,
         smooths,
     )

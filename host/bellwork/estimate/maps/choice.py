@@ -8,14 +8,14 @@ import math
 from functools import cache, lru_cache, partial
 
 from ..selection import Selector
-from .smoothing import SOME_EVIDENCE, best_smooth, for_all_rows, likeliest_smooth
+from .smoothing import SOME_EVIDENCE, STRONG_EVIDENCE, best_smooth, for_all_rows, likeliest_smooth
 from .task import Task
-from .trial import Trial
+from .trial import STRAIGHT_LINE_SMOOTH, Trial
 from .tuning import sizes_below, tuning_for
 
-_STRONG_EVIDENCE, _NO_EVIDENCE = 10 * SOME_EVIDENCE, SOME_EVIDENCE / 16
+_NO_EVIDENCE = SOME_EVIDENCE / 16
 
-_FINEST_CODES = 1.25
+_FINEST_CODES = 2
 """A validated error of fewer codes than this is the core's own rounding, which no size can mend."""
 
 
@@ -39,7 +39,12 @@ class Sizes:
         trial = self.trial(task.form.size or self._best_degree() or self._shrunk(self.grown()))
         if task.smooth is not None:
             return trial, task.smooth
-        return trial, for_all_rows(trial, best_smooth(trial))
+        smooth = best_smooth(trial)
+        if self._is_exact_line(trial.model.size) and not task.solved:
+            # With no noise, a penalty that is slow to learn has nothing to offer.
+            while trial.is_stiff(smooth):
+                smooth /= 4
+        return trial, for_all_rows(trial, smooth)
 
     def grown(self) -> int:
         """The usual size, or a larger one on strong evidence."""
@@ -47,7 +52,7 @@ class Sizes:
         for other in self._larger:
             if self.score(size) < self._floor:
                 break
-            margin = max(_STRONG_EVIDENCE / self.trial(other).forecast.group_count, 0.02)
+            margin = max(STRONG_EVIDENCE / self.trial(other).forecast.group_count, 0.02)
             size = selector.simplest([size, other], margin)
         return size
 
@@ -69,9 +74,17 @@ class Sizes:
         margin = SOME_EVIDENCE / 2 / self.trial(sizes[0]).forecast.group_count
         return Selector[int].by(self.score).simplest(sizes, margin, self._floor)
 
+    def _is_exact_line(self, size: int) -> bool:
+        """A coarser grid rounds the input more. Its gain is in derivatives, and a line has none."""
+        trial = self.trial(size)
+        return trial.penalised and trial.score(STRAIGHT_LINE_SMOOTH) < self._floor
+
     def _shrunk(self, size: int) -> int:
         """The smallest size that scores as well as any, at the λ that suits `size`."""
         trial, tuning, smooth = self.trial, self._tuning, best_smooth(self.trial(size))
+        if self._is_exact_line(size):
+            # A grid that is not full has room for the penalty to hold its ends straight.
+            return max(sizes_below(size), default=size)
         selector = Selector[int].by(lambda size: trial(size).score(smooth))
         tried, accepted, groups = [size], [size], trial(size).forecast.group_count
         for smaller in sizes_below(size):

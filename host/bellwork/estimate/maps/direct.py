@@ -11,6 +11,7 @@ from bellwork_hdl.fixed import Reals
 from ...models import StaticMap
 from ...models.rows import part
 from ..least_squares import LeastSquares, normal_equations
+from .gaps import Gaps
 from .trial import TIKHONOVS, Trial
 
 _FEATURES_AT_ONCE = 1 << 21
@@ -29,18 +30,23 @@ def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, Stati
         positions, targets = blank.unrounded(part(task.rows, slice(start, start + at_once)))
         more = normal_equations(blank.float_features(positions), targets)
         gram, moments = gram + more[0], moments + more[1]
-    problems = {s: LeastSquares(gram, moments, trial.penalty(s)) for s in set(smooths)}
 
     def weights(tikhonov: float) -> Reals:
-        ridge = tikhonov * task.row_count
-        solved = {s: problem.solve(ridge, smoothing=1) for s, problem in problems.items()}
-        by_output = np.array([solved[s][:, output] for output, s in enumerate(smooths)])
-        return by_output.reshape(len(smooths), *blank.design.bank_addresses.shape[1:])
+        problems = {s: LeastSquares(gram, moments, trial.penalty(s)) for s in set(smooths)}
+        solved = {s: p.solve(tikhonov * task.row_count, smoothing=1) for s, p in problems.items()}
+        return np.column_stack([solved[s][:, output] for output, s in enumerate(smooths)])
+
+    if gaps := Gaps(trial):
+        first = weights(trial.tikhonov)
+        positions, targets = gaps.bridges(lambda at: blank.float_features(at) @ first, min(smooths))
+        more = normal_equations(blank.float_features(positions), targets)
+        gram, moments = gram + more[0], moments + more[1]
 
     larger = [alpha for alpha in TIKHONOVS if task.tikhonov is None and alpha > trial.tikhonov]
     tries = ((alpha, weights(alpha)) for alpha in (trial.tikhonov, *larger))
     tikhonov, solved = first_representable(blank, tries)
-    return tikhonov, blank.solved(solved, "direct solve")
+    shape = len(smooths), *blank.design.bank_addresses.shape[1:]
+    return tikhonov, blank.solved(solved.T.reshape(shape), "direct solve")
 
 
 def first_representable(

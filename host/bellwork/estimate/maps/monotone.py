@@ -24,7 +24,8 @@ TOLERANCE = 3
 
 _POINTS_A_CELL, _FEWEST_POINTS = 4, 256
 _ROUNDS, _DATA_PASSES = 12, 16
-_POOLINGS, _LAST_POOLINGS, _SLOPE_PASSES = 8, 200, 32
+_POOLINGS, _LAST_POOLINGS, _SLOPE_PASSES = 8, 400, 32
+_PATIENCE, _SLACK = 16, 2
 
 
 def require_slopes(form: MapForm, early_stop: float) -> None:
@@ -87,12 +88,12 @@ class _Curve:
             if behind.max() < TOLERANCE:
                 return done
             wrong = (slopes <= 0) & (np.maximum(behind, ahead) >= TOLERANCE)
-            # A slope that rounds to nothing may still add up to a fall.
-            lifts[wrong & pooled & (slopes == 0) & (behind >= TOLERANCE)] = 1
-            pooled |= wrong
+            # Where asking for no slope was not enough, more is asked.
+            lifts += wrong & pooled & (behind >= TOLERANCE) & (done >= _PATIENCE)
+            pooled = wrong | (pooled & (slopes <= lifts + _SLACK))
             if not pooled.any():
                 return done
-            rows = self._rows(1)
+            rows = self._model.samples_at(self._points, 1)
             rows["target"] = np.where(pooled, lifts, slopes) * self._signs
             self._learn(np.random.default_rng(done).permutation(rows[pooled.any(axis=1)]))
         return most
@@ -102,10 +103,6 @@ class _Curve:
         stage = Stage(rows, np.full(_SLOPE_PASSES, step), {"smoothing_step": (step,)})
         learn_stage(self._device, stage)
 
-    def _rows(self, order: int) -> Records:
-        return self._model.samples_at(self._points, order)
-
     def _read(self, order: int) -> Codes:
-        probes = self._rows(order)
-        probes["learn"] = 0
+        probes = self._model.samples_at(self._points, order, learn=False)
         return self._device.process(probes)["prediction"] * self._signs

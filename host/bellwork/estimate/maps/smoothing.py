@@ -2,6 +2,7 @@
 
 Cross-validation is right on the whole, but now and then it follows the noise. The marginal
 likelihood is steady, and errs towards too little smoothing. The greater of the two beats either.
+Only a ripple of one period can fool the likelihood, and cross-validation then shows that strongly.
 """
 
 import math
@@ -11,7 +12,7 @@ from functools import partial
 from ..selection import Selector
 from .trial import STRAIGHT_LINE_SMOOTH, Trial
 
-SOME_EVIDENCE = 4
+SOME_EVIDENCE, STRONG_EVIDENCE = 4, 40
 """Groups of rows × a change of log MSE. One useless parameter changes that by about 1."""
 
 _FINEST = 1 / 8
@@ -36,7 +37,24 @@ def best_smooth(
     if trial.task.smooth is not None or not trial.penalised:
         return trial.task.smooth or 0.0
     likeliest = likeliest_smooth(trial, output, near=near, rough=rough)
-    return _least(partial(trial.score, output=output), likeliest, near, rough)
+
+    def score(smooth: float) -> float:
+        """Of two that score alike, this prefers the smoother."""
+        return trial.score(smooth, output) + trial.validation(smooth).doubt
+
+    usual = _least(score, likeliest, near, rough)
+
+    def score_of_modest(smooth: float) -> float:
+        return score(smooth) if trial.validation(smooth).freedom_share < 1 / 2 else math.inf
+
+    if near:
+        finer = _least(score_of_modest, trial.least_smooth, near, rough)
+    else:
+        decades = range(2, round(math.log10(likeliest / trial.least_smooth)) + 1)
+        finer = min((likeliest / 10**n for n in decades), key=score_of_modest, default=usual)
+    if score_of_modest(finer) > score(usual) - STRONG_EVIDENCE / trial.forecast.group_count:
+        return usual
+    return _least(score_of_modest, trial.least_smooth, finer, rough)
 
 
 def _least(score: Callable[[float], float], least: float, near: float | None, rough: bool) -> float:

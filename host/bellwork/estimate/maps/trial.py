@@ -15,7 +15,7 @@ from bellwork_hdl.fixed import Codes, Reals
 from ...models import Rows, StaticMap
 from ...models.rows import part
 from ..least_squares import Matrix, normal_equations
-from ..selection import Selector
+from ..selection import Selector, Validation
 from .forecast import Forecast, gains
 from .penalty import curvature_orders, even_points, require_penalty
 from .task import GENTLE_STEP, Task
@@ -68,7 +68,7 @@ class Trial:
         curvatures = self.penalised * self._points.size
         affordable = tuning.most_samples(size) / (task.row_count + curvatures)
         self.most_passes = round(np.clip(affordable, _FEWEST_PASSES, _MOST_PASSES))
-        self._scores: dict[float, Reals] = {}
+        self._validations: dict[float, Validation] = {}
         self._deviances: dict[float, Reals] = {}
 
     @property
@@ -97,7 +97,7 @@ class Trial:
         def score(tikhonov: float) -> float:
             solution = self._minimum(0, tikhonov)
             fits = self.model.can_represent(validation.weights(solution))
-            return float(validation.scores(solution).mean()) if fits else math.inf
+            return float(validation.validate(solution).scores.mean()) if fits else math.inf
 
         return Selector[float].by(score).best(TIKHONOVS[::-1])
 
@@ -113,11 +113,14 @@ class Trial:
         """Whether the penalty outweighs the data, which must then take small steps."""
         return self._settling_ratio(smooth) > 1
 
+    def validation(self, smooth: float) -> Validation:
+        if smooth not in self._validations:
+            self._validations[smooth] = self.forecast.validation.validate(self._solution(smooth))
+        return self._validations[smooth]
+
     def score(self, smooth: float, output: int | None = None) -> float:
         """The log of an output's cross-validated error, or their mean."""
-        if smooth not in self._scores:
-            self._scores[smooth] = self.forecast.validation.scores(self._solution(smooth))
-        scores = self._scores[smooth]
+        scores = self.validation(smooth).scores
         return float(scores.mean() if output is None else scores[output])
 
     def deviance(self, smooth: float, output: int | None = None) -> float:
@@ -137,7 +140,7 @@ class Trial:
         forecast, ratio = self.forecast, self._forecast_ratio(smooth)
         scale = self.first_step(self._settling_ratio(smooth)) / self.largest_step
         features, solution = self.model.float_features(points), self._solution(smooth)
-        variance = forecast.validation.variance(solution)
+        variance = self.validation(smooth).variance
 
         passes, fewest = self.most_passes, max(_FEWEST_PASSES, min(self.most_passes // 3, 100))
         while (fewer := passes // 2) >= fewest:
@@ -163,7 +166,7 @@ class Trial:
         """The standard error of the map, as [row, output] in the user's units."""
         forecast, lsb = self.forecast, self.model.design.formats.data.lsb
         variances = [
-            forecast.validation.noise(self._solution(smooth))[output]
+            self.validation(smooth).noise[output]
             * forecast.uncertainty(self._forecast_ratio(smooth), self._features(rows))
             for output, smooth in enumerate(smooths)
         ]

@@ -30,6 +30,9 @@ class Tuning[B: Static = Any]:
     modest_size: ClassVar[int] = 0
     """Only a stiff penalty calls for a smaller size than this."""
 
+    is_local: ClassVar[bool] = False
+    """Whether rows leave all but the nearest units untouched."""
+
     def __init__(self, basis: B) -> None:
         self.basis = basis
 
@@ -68,6 +71,7 @@ class Tuning[B: Static = Any]:
 
 class GaussianTuning(Tuning[Gaussian]):
     modest_size = 16
+    is_local = True
 
     def ample_sizes(self, rows: int) -> Sequence[int]:
         inputs = self.basis.inputs

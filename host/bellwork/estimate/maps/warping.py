@@ -54,7 +54,12 @@ def _warping(task: Task, name: str, only_crowded: bool) -> Task:
     x, limits = task.rows[name], task.form.ranges.inputs[name]
     every, most = [*_starts(x, limits)], _CROWDED * _unevenness(x, limits)
     crowded = [warp for warp in every if _unevenness(warp(x), warp(np.array(limits))) < most]
-    if not (starts := crowded if crowded or only_crowded else every):
+
+    def is_supported(warp: Warp) -> bool:
+        """Among even rows, a finer knee would only stretch the gap beside the origin."""
+        return bool(crowded) or np.count_nonzero(np.unique(abs(x - warp.origin)) < warp.knee) > 1
+
+    if not (starts := [*filter(is_supported, crowded if crowded or only_crowded else every)]):
         return task
 
     @cache
@@ -64,7 +69,7 @@ def _warping(task: Task, name: str, only_crowded: bool) -> Task:
 
     def other_knees(warp: Warp) -> Iterator[Warp]:
         others = (Warp(warp.origin, warp.knee * factor) for factor in (4, 1 / 4))
-        return (other for other in others if _is_useful(other, limits))
+        return (other for other in others if _is_useful(other, limits) and is_supported(other))
 
     readings = task.group_count * len(task.form.ranges.outputs)
     margin = _EVIDENCE + (0 if crowded else _CLEAR_GAIN * readings)
