@@ -14,6 +14,7 @@ from bellwork_hdl.registers import Preset
 from bellwork_hdl.rules import bank
 from bellwork_hdl.rules.nlms import recurrence
 from bellwork_hdl.schedule import fold_to, schedule
+from bellwork_hdl.warp import warp_registers
 from bellwork_sim.testing.core_bench import check_core
 from bellwork_sim.testing.script import Request, workout
 from bellwork_sim.testing.simulators import BenchFailure
@@ -27,15 +28,28 @@ DESIGNS = {
     "4096 centres": lambda: Design(Gaussian(size=4096), fold=2),
     "degree 15": lambda: Design(Bernstein(degree=15), fold=16, lookahead=0, pipelining="shallow"),
     "narrow, 3 outputs": lambda: Design(Bernstein(degree=2), 3, data_width=8, weight_width=12),
+    "warped": lambda: Design(Gaussian(size=8), fold=2, warp_width=24),
+    "two warps, narrow": lambda: Design(Bernstein(inputs=2, degree=1), data_width=9, warp_width=12),
     "channels": lambda: replace(SMALL, channels=5, pipelining="deep"),
     "channels that fill the loop": lambda: replace(SMALL, channels=20, pipelining="deep"),
 }
 
 
-@pytest.mark.parametrize("name", sweep(DESIGNS, ["gaussian-1d", "narrow, 3 outputs", "channels"]))
+@pytest.mark.parametrize(
+    "name", sweep(DESIGNS, ["gaussian-1d", "narrow, 3 outputs", "channels", "warped"])
+)
 def test_core_matches_its_model(simulator, name):
     design = DESIGNS[name]()
     settings = DEGREES if isinstance(design.basis, Bernstein) else [{}]
+    if design.warp_width:
+        rng = np.random.default_rng(0)
+        settings = [
+            {
+                r.name: (rng.integers(r.format.min, r.format.max, r.count) >> shift).tolist()
+                for r in warp_registers(design)
+            }
+            for shift in (0, 1, 3, 4, 6)
+        ]
     check_core(simulator, Core(design), workout(design, length=50, settings=settings))
 
 

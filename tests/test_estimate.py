@@ -41,7 +41,7 @@ def test_cross_validation_prefers_the_true_degree():
     def score(degree):
         features = sparse.csr_array(np.polynomial.legendre.legvander(x, degree))
         validation = GeneralisedCrossValidation(features, y, 1e-6)
-        return validation.scores(LeastSquares.of(features, validation.targets).solve())[0]
+        return validation.validate(LeastSquares.of(features, validation.targets).solve()).scores[0]
 
     assert Selector.by(score).best([1, 2, 3, 10, 30]) == 3
 

@@ -36,6 +36,7 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
         rule: str | None = None,
         smooth: float | Literal["auto"] = "auto",
         passes: int | None = None,
+        monotone: bool = False,
         step: float | None = None,
         ranges: dict[str, Range] | None = None,
         design: str | Path | Design | None = None,
@@ -46,6 +47,7 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
         self.rule = rule
         self.smooth = smooth
         self.passes = passes
+        self.monotone = monotone
         self.step = step
         self.ranges = ranges
         self.design = design
@@ -53,7 +55,9 @@ class Regressor(_base.MultiOutputMixin, _base.RegressorMixin, _base.BaseEstimato
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, y = self._training_data(X, y, reset=True)
-        self.model_ = fit(x, y, smooth=self.smooth, passes=self.passes, **self._map()).model
+        self.model_ = fit(
+            x, y, smooth=self.smooth, passes=self.passes, monotone=self.monotone, **self._map()
+        ).model
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:

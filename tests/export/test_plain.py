@@ -77,4 +77,33 @@ def test_ports_in_the_users_codes_match_the_model(tmp_path, curve, celsius):
     assert events["out_of_range"]
     assert any(clipped for _, clipped in results) or not samples["learn"].all()
     parameters = list(zip(*codes, strict=True)), results, events, top.core.schedule.latency_clocks
-    simulate("icarus", done.verilog.read_text(), "export.test_plain", parameters, top=done.top)
+    verilog, bench = done.verilog.read_text(), "converts_learns_and_flags"
+    simulate("icarus", verilog, "export.test_plain", parameters, top=done.top, test=bench)
+
+
+@cocotb.test(timeout_time=10, timeout_unit="ms")
+async def follows_a_table(dut):
+    inputs, truths, tolerance = bench_parameters()
+    dut.rst.value, dut.o_ready.value = 0, 1
+    Clock(dut.clk, 10, "ns").start(start_high=False)
+    sent, results = 0, []
+    while len(results) < len(truths):
+        dut.i_valid.value, dut.i_x.value = sent < len(inputs), inputs[sent % len(inputs)]
+        await RisingEdge(dut.clk)
+        sent += bool(dut.i_valid.value and dut.i_ready.value)
+        results += [dut.o_prediction.value.to_signed()] if dut.o_valid.value else []
+    assert abs(np.subtract(results, truths)).max() <= tolerance
+
+
+def test_an_exported_thermistor_takes_ohms_over_three_decades(tmp_path):
+    def ohms(celsius):
+        return 1e4 * np.exp(3950 * (1 / (celsius + 273.15) - 1 / 298.15))
+
+    table, between = np.arange(-40, 151, 5.0), np.linspace(-39.9, 149.9, 150)
+    model = bellwork.fit({"ohms": ohms(table)}, {"celsius": table}).model
+    ports = {"ohms": "u24:0.025", "celsius": "s16:0.01"}
+    done = bellwork.export(model, tmp_path, plain=True, predict_only=True, ports=ports)
+    codes = np.rint(ohms(between) / 0.025).astype(int).tolist()
+    parameters = codes, (100 * between).tolist(), 5
+    verilog, bench = done.verilog.read_text(), "follows_a_table"
+    simulate("icarus", verilog, "export.test_plain", parameters, top=done.top, test=bench)

@@ -1,6 +1,7 @@
 """The options that describe a static map."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
 from typing import Any
 
 import bellwork
@@ -54,3 +55,33 @@ def add_map(parser: ArgumentParser, *, required: bool = True) -> None:
         help="centres across an input's range, Bernstein degree + 1, or hidden units "
         "(default: chosen from the data)",
     )
+
+
+def add_smooth(add: Callable[..., object], default: str | None, default_text: str) -> None:
+    def smooth(text: str) -> float | str:
+        return text if text == "auto" else options.finite(text)
+
+    add(
+        "--smooth",
+        type=smooth,
+        default=default,
+        metavar="auto|LAMBDA",
+        help="the weight of the curvature penalty, with each input scaled to [0, 1]; 0 turns it "
+        f"off (default: {default_text})",
+    )
+
+
+def shape_lines(result: bellwork.Fit | bellwork.Solved) -> list[str]:
+    """For a summary: the warps and the gaps."""
+    model = result.model
+    return [
+        *(
+            f"{name} is warped, from {model.design.warp_width} bits: linear within "
+            f"{warp.knee:.3g} of {warp.origin:.6g}, and logarithmic beyond"
+            for name, warp in model.warps.items()
+        ),
+        *(
+            f"no rows from {low:.4g} to {high:.4g}: a cubic bridges that"
+            for low, high in result.gaps
+        ),
+    ]

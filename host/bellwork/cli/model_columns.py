@@ -20,14 +20,20 @@ def add_column(parser: ArgumentParser) -> None:
 
 
 def stream_rows(
-    args: Namespace, model: bellwork.Model, names: Sequence[str], keep_empty: bool = False
+    args: Namespace,
+    model: bellwork.Model,
+    names: Sequence[str],
+    keep_empty: bool = False,
+    optional: Sequence[str] = (),
 ) -> Iterator[bellwork.models.Rows]:
-    """DATA piece by piece, under the model's `names`."""
+    """DATA piece by piece, under the model's `names`, and those of `optional` that it has."""
     renamed = _renamed(args.column, list(dict.fromkeys([*model.learns_from, *names])))
     sources = {name: renamed.get(name, name) for name in names}
+    others = {name: renamed.get(name, name) for name in optional}
     time, first = model.time if isinstance(model, bellwork.models.Plant) else None, None
-    for table in options.stream_data(args, list(sources.values()), keep_empty):
+    for table in options.stream_data(args, [*sources.values()], keep_empty, [*others.values()]):
         first = first or table
+        sources |= {name: source for name, source in others.items() if source in table}
         yield {
             name: table.elapsed(source, first) if name == time else table[source]
             for name, source in sources.items()

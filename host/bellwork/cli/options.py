@@ -124,12 +124,12 @@ def read_data(
 
 
 def stream_data(
-    args: Namespace, columns: Sequence[str], keep_empty: bool = False
+    args: Namespace, columns: Sequence[str], keep_empty: bool = False, optional: Sequence[str] = ()
 ) -> Iterator[bellwork.tables.Table]:
     first, count = list[object](), 0
     try:
         for table in bellwork.tables.read_chunks(
-            args.data, columns, read_options(args, keep_empty)
+            args.data, columns, read_options(args, keep_empty), optional
         ):
             first, count = [*first, *table.messages][:_MOST_MESSAGES], count + len(table.messages)
             yield table

@@ -13,7 +13,7 @@ from bellwork_hdl.bases.static import Static
 from bellwork_hdl.design import Design
 from bellwork_hdl.errors import InputError, Option, require_between
 from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Flags, Reals
+from bellwork_hdl.fixed import Codes, Flags, Reals
 from bellwork_hdl.rules.rls.formats import FLOOR
 from bellwork_hdl.warp import warp_registers
 from bellwork_sim.reference.features import float_features
@@ -164,11 +164,11 @@ class StaticMap(Model[Static]):
         return rows
 
     def samples_at(
-        self, positions: ArrayLike, orders: ArrayLike = 0, *, learn: bool = True
+        self, positions: Codes | Reals, orders: ArrayLike = 0, *, learn: bool = True
     ) -> Records:
         """With targets of zero. The design must have derivatives."""
-        samples = self.design.sample.zeros(len(positions := np.rint(positions)))
-        samples["x"], samples["order"], samples["learn"] = positions, orders, learn
+        samples = self.design.sample.zeros(len(positions))
+        samples["x"], samples["order"], samples["learn"] = np.rint(positions), orders, learn
         if self.design.warp_width:
             samples["on_grid"] = 1
         return samples

@@ -22,6 +22,7 @@ def describe_fit(page: Page, fit: Fit, rows: Rows, command: Sequence[str]) -> No
         {
             "rows": fit.rows,
             "RMSE": fit.rmse,
+            **({} if fit.held_out_rmse is None else {"held-out RMSE": fit.held_out_rmse}),
             "basis": model.design.basis.kind(),
             "size": model.size,
             "λ": fit.smooth,
@@ -30,7 +31,7 @@ def describe_fit(page: Page, fit: Fit, rows: Rows, command: Sequence[str]) -> No
             "saturated": fit.saturation.total,
         }
     )
-    fit_and_residuals(page, model, rows)
+    fit_and_residuals(page, model, rows, deviations=fit.deviations)
 
     watched = "held-out rows; the best weights were kept" if fit.held_out else "some of the rows"
     sections.learning_curve(

@@ -14,12 +14,22 @@ from .sections import LEARNED, dots
 
 MOST_POINTS = 5000
 _CURVE_POINTS, _SURFACE_POINTS = 1024, 56
+_BAND_POINTS, _BAND_DEVIATIONS = 256, 1.96
 
 Evaluate = Callable[[Rows], Reals]
 
 
-def fit_and_residuals(page: Page, model: StaticMap, rows: Rows, heading: str = "Fit") -> None:
-    """The map as the gateware computes it, against the rows that lie within its range."""
+def fit_and_residuals(
+    page: Page,
+    model: StaticMap,
+    rows: Rows,
+    heading: str = "Fit",
+    deviations: Evaluate | None = None,
+) -> None:
+    """The map as the gateware computes it, against the rows that lie within its range.
+
+    `deviations` gives a curve's standard error, for its confidence band.
+    """
     count = row_count(rows)
     rows = part(rows, np.sort(np.random.default_rng(0).permutation(count)[:MOST_POINTS]))
     rows = part(rows, model.samples(rows, learn=True)[0]["learn"].astype(bool))
@@ -35,26 +45,46 @@ def fit_and_residuals(page: Page, model: StaticMap, rows: Rows, heading: str = "
         if row_count(rows) < count:
             page.text(f"The plots show {row_count(rows):,} of the rows, all within the range.")
         fitted = evaluate(rows)
-        draw = {1: _curves, 2: _surfaces}.get(len(model.inputs), _slices)
-        draw(page, model, rows, evaluate)
+        if len(model.inputs) == 1:
+            _curves(page, model, rows, evaluate, deviations)
+        else:
+            (_surfaces if len(model.inputs) == 2 else _slices)(page, model, rows, evaluate)
     page.heading("Residuals")
     for target, values in zip(model.predicts, fitted.T, strict=True):
         _residuals(page, model, rows, target, rows[target] - values)
 
 
 def _sweep(model: StaticMap, points: int) -> dict[str, Reals]:
-    return {c.name: np.linspace(c.scale.low, c.scale.high, points) for c in model.inputs}
+    along = np.linspace(*model.grid_ends, points)
+    return model.inputs_at(np.tile(along[:, None], len(model.inputs)))
 
 
-def _curves(page: Page, model: StaticMap, rows: Rows, evaluate: Evaluate) -> None:
-    sweep = _sweep(model, max(_CURVE_POINTS, 4 * model.size))
-    (x,) = sweep
-    for target, curve in zip(model.predicts, evaluate(sweep).T, strict=True):
+def _label_input(axes: Any, model: StaticMap, x: str) -> None:
+    """A warped input gets a logarithmic axis, if its range allows."""
+    axes.set_xlabel(x)
+    if (warp := model.warps.get(x)) and model.ranges[x][0] > 0 and warp.origin < 2 * warp.knee:
+        axes.set_xscale("log")
+
+
+def _curves(
+    page: Page, model: StaticMap, rows: Rows, evaluate: Evaluate, deviations: Evaluate | None
+) -> None:
+    sweep, few = _sweep(model, max(_CURVE_POINTS, 4 * model.size)), _sweep(model, _BAND_POINTS)
+    (x,), curves = sweep, evaluate(sweep)
+    band = np.zeros(0) if deviations is None else _BAND_DEVIATIONS * deviations(few)
+    for output, (target, curve) in enumerate(zip(model.predicts, curves.T, strict=True)):
         with page.figure(f"{target} against {x}.") as figure:
             axes = figure.subplots()
             dots(axes, rows[x], rows[target], label="data")
             axes.plot(sweep[x], curve, color=LEARNED, label="learned")
-            axes.set(xlabel=x, ylabel=target)
+            if band.size:
+                half, shown = np.interp(sweep[x], few[x], band[:, output]), axes.get_ylim()
+                style = {"color": LEARNED, "alpha": 0.2, "lw": 0, "label": "95% confidence band"}
+                axes.fill_between(sweep[x], curve - half, curve + half, **style)
+                # In a gap the band may be far wider than the data.
+                axes.set_ylim(np.clip(axes.get_ylim(), *(shown + np.ptp(shown) * np.r_[-0.5, 0.5])))
+            _label_input(axes, model, x)
+            axes.set_ylabel(target)
             axes.legend()
 
 
@@ -88,7 +118,7 @@ def _slices(page: Page, model: StaticMap, rows: Rows, evaluate: Evaluate) -> Non
             for axes, x in zip(panels, sweep, strict=True):
                 dots(axes, rows[x], rows[target])
                 axes.plot(sweep[x], curves[x][:, output], color=LEARNED)
-                axes.set_xlabel(x)
+                _label_input(axes, model, x)
             panels[0].set_ylabel(target)
 
 
@@ -100,7 +130,7 @@ def _residuals(page: Page, model: StaticMap, rows: Rows, target: str, residuals:
         for axes, x in zip(panels, inputs, strict=False):
             dots(axes, rows[x], residuals)
             axes.axhline(0, color=LEARNED, linewidth=0.8)
-            axes.set_xlabel(x)
+            _label_input(axes, model, x)
         panels[0].set_ylabel("residual")
         bins = min(40, 3 + int(len(residuals) ** 0.5))
         panels[-1].hist(residuals, bins, orientation="horizontal", color="#aab4c2")

@@ -4,7 +4,7 @@ import codecs
 import io
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -51,14 +51,19 @@ def read_table(path: str | Path, columns: Sequence[str], options: ReadOptions = 
 
 
 def read_chunks(
-    path: str | Path, columns: Sequence[str], options: ReadOptions = DEFAULTS
+    path: str | Path,
+    columns: Sequence[str],
+    options: ReadOptions = DEFAULTS,
+    optional: Sequence[str] = (),
 ) -> Iterator[Table]:
     """The same rows in pieces, none empty, and with no limit on their number.
 
     From a pipe, each row is given as soon as it has come. So are the rows before a bad cell.
+
+    optional: further columns, which are read if they are there. Their bad cells are not finite.
     """
     with open_source(path, options, columns, live=is_live(path)) as source:
-        yield from _select(source, columns, options)
+        yield from _select(source, columns, options, _beside(source, columns[0], optional))
 
 
 def is_live(path: str | Path) -> bool:
@@ -128,7 +133,18 @@ def scan(
             return
 
 
-def _select(source: Source, columns: Sequence[str], options: ReadOptions) -> Iterator[Table]:
+def _beside(source: Source, first: str, columns: Sequence[str]) -> list[int]:
+    """The indices of those that the source has, and that are as long as its column `first`."""
+    extent, found = source.extent(find_column(source.header, first)), []
+    for column in columns:
+        with suppress(InputError):
+            found.append(find_column(source.header, column))
+    return [index for index in found if source.extent(index) == extent]
+
+
+def _select(
+    source: Source, columns: Sequence[str], options: ReadOptions, optional: Sequence[int] = ()
+) -> Iterator[Table]:
     rows = options.rows
     indices = list(dict.fromkeys(find_column(source.header, column) for column in columns))
     start, stop, _ = rows.indices(sys.maxsize)
@@ -137,9 +153,9 @@ def _select(source: Source, columns: Sequence[str], options: ReadOptions) -> Ite
     if start >= stop:
         raise InputError(t"{Option('rows', (start, stop))} selects no rows")
     seen, messages = 0, list[Message]()
-    for piece, faults in scan(source, indices, options):
+    for piece, faults in scan(source, [*dict.fromkeys([*indices, *optional])], options):
         messages += piece.messages
-        if faults:
+        if faults := [fault for fault in faults if fault[1] in indices]:
             row, _, error = min(faults, key=lambda fault: fault[0])
             if row:
                 yield replace(piece, columns={i: part[:row] for i, part in piece.columns.items()})

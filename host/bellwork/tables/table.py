@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from string.templatelib import Template
 from typing import Any, Literal, NamedTuple, Protocol
@@ -107,6 +107,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
+
+    def __contains__(self, column: str) -> bool:
+        with suppress(InputError):
+            return self._index(column) in self.columns
+        return False
 
     def __getitem__(self, column: str) -> Floats:
         """A column's values. Time stamps are seconds since 1970, so that all files agree."""

@@ -24,7 +24,7 @@ from ..estimate.maps.monotone import require_slopes
 from ..estimate.maps.nlms import plan_nlms
 from ..estimate.maps.rls import plan_rls
 from ..estimate.maps.task import Task
-from ..estimate.maps.warping import with_warps
+from ..estimate.maps.warping import missed_warps, with_warps
 from ..estimate.screening import screen_map
 from ..models import Data, DesignSource, Range, Rows, Saturation
 from ..models.adaptation import require_gradient
@@ -147,6 +147,7 @@ def fit(
         rows=len(screened.good),
         left_out=screened.left_out,
         gaps=Gaps(trial).ranges,
+        crowded=missed_warps(task),
         rmse_by_output=rms(errors, axis=0),
         saturation=saturation,
         smooth=plan.smooth,

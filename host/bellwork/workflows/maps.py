@@ -20,6 +20,7 @@ class MapResult:
     rows: how many were given. Those `left_out`, and those outside the ranges, which count in
         `saturation`, are in no error.
     gaps: the wide stretches of a curve that had no rows, and were bridged.
+    crowded: the inputs that need a warp, where the design has none.
     """
 
     model: StaticMap
@@ -29,10 +30,18 @@ class MapResult:
     saturation: Saturation
     left_out: LeftOut
     gaps: Sequence[Range]
+    crowded: Sequence[str]
 
     @property
     def rmse(self) -> float:
         return float(rms(self.rmse_by_output))
+
+    def warnings(self) -> list[str]:
+        crowded = (
+            f"{name!r} spans decades, and this design cannot warp it; give it a warp_width"
+            for name in self.crowded
+        )
+        return [*self.left_out.notes(), *self.saturation.warnings(), *crowded]
 
 
 def given_smooth(smooth: object) -> float | None:

@@ -5,6 +5,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from bellwork_hdl.errors import InputError, require_between
 from bellwork_hdl.fixed import Reals
 
@@ -34,6 +36,7 @@ def predict(
     columns = select([*always, *at_first], data)
     rows = checked({name: columns[name] for name in always})
     measured = checked({name: columns[name][:warmup] for name in at_first})
+    checked(part(rows, slice(warmup)) | measured if measured else {})
     with open_prediction(model, device, order, warmup) as run:
         answers = list(run.answers(pieces(rows), measured))
         run.saturation().warn()
@@ -58,15 +61,33 @@ class Prediction:
         self._out_of_range = 0
         self._device = device
         self._warmup = warmup if model.warms_up_from else 0
+        self._targets = () if order else model.predicts
+        self._norms, self._scored = np.zeros(len(self._targets)), np.zeros(len(self._targets))
         self._predictor = model.predictor(cast(Device, device), order, warmup)
 
     def answers(self, data: Iterable[Rows], measured: Rows) -> Iterator[Reals]:
         """Piece by piece. `measured` holds the warm-up's columns, if `data` does not."""
         for rows in _warm_up_first(iter(data), measured, self._warmup) if self._warmup else data:
             values, outside = self._predictor(rows)
+            self._score(rows, values)
             self.rows += len(values)
             self._out_of_range += int(outside.sum())
             yield values
+
+    @property
+    def rmse_by_output(self) -> dict[str, float]:
+        """After any warm-up, for the targets that the rows held."""
+        errors = zip(self._targets, self._norms, self._scored, strict=True)
+        return {name: norm / count**0.5 for name, norm, count in errors if count}
+
+    def _score(self, rows: Rows, values: Reals) -> None:
+        scored = slice(max(self._warmup - self.rows, 0), None)
+        for output, name in enumerate(self._targets):
+            if name in rows:
+                known = np.isfinite(targets := rows[name][scored])
+                errors = (targets - values[scored, output])[known]
+                self._norms[output] = np.hypot.reduce(errors, initial=self._norms[output])
+                self._scored[output] += len(errors)
 
     def saturation(self) -> Saturation:
         outside = self._out_of_range
@@ -89,7 +110,7 @@ def _warm_up_first(data: Iterator[Rows], measured: Rows, warmup: int) -> Iterato
         if (count := count + row_count(piece)) >= warmup:
             break
     head = concatenated(gathered)
-    yield checked(part(head, slice(warmup)) | dict(measured))
+    yield part(head, slice(warmup)) | dict(measured)
     if count > warmup:
         yield part(head, slice(warmup, None))
     yield from data

@@ -17,7 +17,7 @@ from ..estimate.maps.interpolation import on_grid
 from ..estimate.maps.smoothing import smooths_by_output
 from ..estimate.maps.task import Task
 from ..estimate.maps.trial import TIKHONOVS
-from ..estimate.maps.warping import with_warps
+from ..estimate.maps.warping import missed_warps, with_warps
 from ..estimate.screening import screen_map
 from ..models import Data, DesignSource, Range, Saturation
 from ..models.rows import as_rows, rms, row_count
@@ -78,7 +78,7 @@ def solve(
     if row_count(inside) < 2:
         raise InputError(f"a solve needs at least 2 rows in range, and has {row_count(inside)}")
 
-    smooths, gaps = None, []
+    smooths, gaps, crowded = None, [], []
     if method == "direct":
         if largest.design.basis.hidden_sets:
             raise InputError(
@@ -89,6 +89,7 @@ def solve(
         task = with_warps(Task(inside, groups, form, wanted, solved=True, tikhonov=tikhonov))
         trial, shared = Sizes(task).chosen()
         smooths, gaps = smooths_by_output(trial, shared), Gaps(trial).ranges
+        crowded = missed_warps(task)
         tikhonov, model = solve_directly(trial, smooths)
     elif method == "diffusion":
         grid, values = grid_of(largest), on_grid(largest, inside)
@@ -113,6 +114,7 @@ def solve(
         saturation,
         screened.left_out,
         gaps,
+        crowded,
         tikhonov,
         smooths,
     )

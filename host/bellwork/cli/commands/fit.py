@@ -4,14 +4,13 @@ The size, the smoothing and the number of passes are chosen from the data unless
 """
 
 from argparse import ArgumentParser, Namespace
-from typing import Literal
 
 import bellwork
 
 from .. import facts, map_options, options
 from ..answer import Answer, ranges_and_errors, warn
 
-_SETTINGS = ("basis", "size", "rule", "smooth", "smooth_at", "passes", "early_stop")
+_SETTINGS = ("basis", "size", "rule", "smooth", "smooth_at", "passes", "early_stop", "monotone")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,20 +19,14 @@ def configure(parser: ArgumentParser) -> None:
     map_options.add_map(parser)
     options.add_range(parser)
     add = parser.add_argument_group("learning").add_argument
-    add(
-        "--smooth",
-        type=_smooth,
-        default="auto",
-        metavar="auto|LAMBDA",
-        help="the weight of the curvature penalty, with each input scaled to [0, 1]; 0 turns it "
-        "off (default: auto, by cross-validation)",
-    )
+    map_options.add_smooth(add, "auto", "auto, by cross-validation")
     add(
         "--smooth-at",
         choices=["range", "data"],
         default="range",
         help="penalise curvature evenly over the range (the default), or at the data alone",
     )
+    add("--monotone", action="store_true", help="make a curve only rise or only fall")
     add("--passes", type=int, metavar="N", help="over the data (default: as many as it needs)")
     add(
         "--early-stop",
@@ -64,13 +57,12 @@ def run(args: Namespace) -> Answer:
         command = options.command_with(args, **chosen) if repeatable else args.argv
         bellwork.report.describe_fit(page, fit, map_options.kept_rows(data, fit), command)
         page.write(args.report)
-    warn([*fit.left_out.notes(), *fit.saturation.warnings()])
+    warn(fit.warnings())
     if args.size and args.smooth not in ("auto", 0) and not (args.passes or args.early_stop):
         _warn_if_stiff(fit, descended)
 
     own = {
         "smooth": fit.smooth,
-        "smooth_by_output": dict(zip(fit.model.predicts, fit.smooth_by_output, strict=True)),
         "passes": fit.passes,
         "samples_learned": fit.samples_learned,
         "held_out": fit.held_out,
@@ -89,10 +81,6 @@ def _warn_if_stiff(fit: bellwork.Fit, descended: bool) -> None:
         warn([f"the map is still {fit.float_gap:.2g} RMS from the minimum. {remedy}"])
 
 
-def _smooth(text: str) -> float | Literal["auto"]:
-    return "auto" if text == "auto" else options.finite(text)
-
-
 def _summary(fit: bellwork.Fit) -> list[str]:
     model = fit.model
     lines = [
@@ -100,6 +88,7 @@ def _summary(fit: bellwork.Fit) -> list[str]:
         f"size {model.size}, smooth {fit.smooth:g}, {fit.passes:,} passes "
         f"of {model.design.rule.name}",
         *ranges_and_errors(model.ranges, model.predicts, fit.rmse_by_output),
+        *map_options.shape_lines(fit),
     ]
     for name, smooth in zip(model.predicts, fit.smooth_by_output, strict=True):
         if smooth != fit.smooth:
@@ -109,4 +98,6 @@ def _summary(fit: bellwork.Fit) -> list[str]:
             f"stopped after {fit.samples_learned:,} samples, with RMSE "
             f"{fit.held_out_rmse:.4g} on {fit.held_out:,} held-out rows"
         )
+    elif fit.held_out_rmse is not None:
+        lines.append(f"RMSE on held-out rows, by cross-validation: {fit.held_out_rmse:.4g}")
     return lines

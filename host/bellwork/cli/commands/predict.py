@@ -1,7 +1,8 @@
 """Run a saved model over a data file, without learning.
 
 It writes a row for each row, in columns named after the learned targets. An input outside the
-model's range is taken for the nearest end of it, and counted.
+model's range is taken for the nearest end of it, and counted. If DATA holds the targets, the
+error is reported.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -11,7 +12,7 @@ import bellwork
 
 from ...output import open_output
 from .. import facts, model_columns, options
-from ..answer import Answer, warn
+from ..answer import Answer, ranges_and_errors, warn
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -52,7 +53,7 @@ def run(args: Namespace) -> Answer:
             list(model_columns.stream_rows(head, model, at_first))
         )
 
-    data = model_columns.stream_rows(args, model, always)
+    data = model_columns.stream_rows(args, model, always, optional=model.predicts)
     opened = bellwork.workflows.predict.open_prediction(model, args.device, args.order, args.warmup)
     with opened as run:
         with open_output(args.out) as file, bellwork.progress.progress_bar("predicting") as bar:
@@ -66,4 +67,8 @@ def run(args: Namespace) -> Answer:
     warn(saturation.warnings())
     own = {"device": run.where, "rows": run.rows, "columns": list(model.predicts)}
     summary = f"predicted {', '.join(model.predicts)} for {run.rows:,} rows, device {run.where}"
-    return Answer(own | facts.of_saturation(saturation) | {"out": args.out}, summary)
+    errors = run.rmse_by_output
+    if errors:
+        own |= {"rmse": bellwork.models.rows.rms([*errors.values()]), "rmse_by_output": errors}
+    lines = [summary, *ranges_and_errors({}, errors, errors.values())]
+    return Answer(own | facts.of_saturation(saturation) | {"out": args.out}, "\n".join(lines))

@@ -7,7 +7,7 @@ import bellwork
 from .. import facts, map_options, options
 from ..answer import Answer, warn
 
-_SETTINGS = ("method", "basis", "size", "tikhonov", "design", "device")
+_SETTINGS = ("method", "basis", "size", "smooth", "tikhonov", "design", "device")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def configure(parser: ArgumentParser) -> None:
         help="least squares (the default), the Bernstein operator, or reversed diffusion; the "
         "last two interpolate the rows, and suit clean tables",
     )
+    map_options.add_smooth(add, None, "auto, or 0 with --tikhonov")
     add(
         "--tikhonov",
         type=options.finite,
@@ -41,7 +42,9 @@ def run(args: Namespace) -> Answer:
     model = result.model
     model.save(args.out)
 
-    penalty = "" if result.tikhonov is None else f", Tikhonov {result.tikhonov:.3g}"
+    smooths = dict.fromkeys(result.smooth_by_output or ())
+    penalty = "".join(f", smooth {smooth:g}" for smooth in smooths)
+    penalty += f", Tikhonov {result.tikhonov:.3g}" if result.tikhonov else ""
     lines = [
         f"solved {result.rows:,} rows on the host by {model.solved_on_host}, not learned: "
         f"{model.design.basis.kind()} basis, size {model.size}{penalty}",
@@ -49,6 +52,7 @@ def run(args: Namespace) -> Answer:
             f"RMSE of {name} on device {result.device}: {rmse:.4g}"
             for name, rmse in zip(model.predicts, result.rmse_by_output, strict=True)
         ),
+        *map_options.shape_lines(result),
     ]
     if page:
         page.text("; ".join(lines))
@@ -56,6 +60,6 @@ def run(args: Namespace) -> Answer:
             page, result, map_options.kept_rows(data, result), args.argv
         )
         page.write(args.report)
-    warn([*result.left_out.notes(), *result.saturation.warnings()])
+    warn(result.warnings())
     own = {"tikhonov": result.tikhonov, "model": args.out}
     return Answer(facts.of_map(result) | own, "\n".join([*lines, f"wrote {args.out}"]))

@@ -47,6 +47,10 @@ class MapForm:
     def inputs(self) -> int:
         return len(self.ranges.inputs)
 
+    @property
+    def can_warp(self) -> bool:
+        return not self.imposed or self.imposed.warp_width is not None
+
     def constrained_to(self, design: DesignSource | None, device: str | Device) -> Self:
         """Held to the design that the user or the device imposes, if there is one."""
         return replace(self, imposed=imposed_design(self, design, device, self.rule))

@@ -76,7 +76,7 @@ class Gaps:
 
     def bridges(self, curve: Callable[[Reals], Reals], smooth: float) -> tuple[Reals, Reals]:
         """Positions in the gaps and targets there, for a `curve` fitted with that λ."""
-        even = np.arange(*self._ends, self._cell / 2).round()[:, None]
+        even = np.arange(self._ends[0], self._ends[1], self._cell / 2).round()[:, None]
         knots = np.union1d(even[~self.contain(even, -1)][::2], [self._ends, *self._edges])
         values, within = curve(knots[:, None]), even[self.contain(even, 1)]
         lsb = self._model.design.formats.data.lsb
@@ -92,7 +92,7 @@ class Gaps:
 
 def _cubic(places: Reals, values: Reals, tolerance: float) -> Polynomial:
     """Across a gap from 0 to 1, through as much of the curve at each side as it can follow."""
-    left, right = np.searchsorted(places, [0, 1])
+    left, right = np.searchsorted(places, [0, 1]).tolist()
     reach = max(left, len(places) - right)
     while True:
         near = slice(max(left - reach, 0), right + reach + 1)

@@ -57,7 +57,7 @@ def learn(
     saturation = Saturation.of_training(device, 0)
     for run in others:
         again = np.flatnonzero(run.outputs)
-        weights[again] = learned(run, plan.smooth_by_output[again[0]])[0][again]
+        weights[again] = learned(run, plan.smooth_by_output[int(again[0])])[0][again]
         saturation += Saturation.of_training(device, 0)
     return plan.model.with_weight_codes(weights), curve, saturation
 

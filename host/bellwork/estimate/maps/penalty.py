@@ -4,7 +4,7 @@ import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fields import Records
-from bellwork_hdl.fixed import Codes
+from bellwork_hdl.fixed import Codes, Reals
 
 from ...models import StaticMap
 
@@ -28,13 +28,13 @@ def even_points(model: StaticMap, count: int, overhang: float = 0.0) -> Codes:
     return np.rint(low + (high - low) * place).astype(np.int64)
 
 
-def curvature_orders(points: Codes) -> tuple[Codes, Codes]:
+def curvature_orders(points: Codes | Reals) -> tuple[Reals, Codes]:
     """Each point once for each input, and the orders that ask for that second derivative."""
     count, inputs = points.shape
     return np.repeat(points, inputs, axis=0), np.tile(2 * np.eye(inputs, dtype=int), (count, 1))
 
 
-def curvature_rows(model: StaticMap, points: Codes) -> Records:
+def curvature_rows(model: StaticMap, points: Codes | Reals) -> Records:
     """Rows that pull those derivatives towards zero."""
     return (
         model.samples_at(*curvature_orders(points)) if len(points) else model.design.sample.zeros(0)

@@ -42,7 +42,7 @@ class Task:
 
     @property
     def group_count(self) -> int:
-        return np.count_nonzero(np.bincount(self.groups))
+        return int(np.count_nonzero(np.bincount(self.groups)))
 
     def part(self, which: slice | np.ndarray) -> Self:
         return replace(self, rows=part(self.rows, which), groups=self.groups[which])

@@ -32,14 +32,17 @@ _CLEAR_GAIN = math.log(2)
 
 def with_warps(task: Task, *, only_crowded: bool = False) -> Task:
     """The choice rests on the rows and the basis, so that it is the same whatever else is given."""
-    form = task.form
-    if form.imposed and not form.imposed.warp_width:
+    if not task.form.can_warp:
         return task
-    return replace(task, form=replace(form, warps=best_warps(task, only_crowded=only_crowded)))
+    return replace(task, form=replace(task.form, warps=_best_warps(task, only_crowded)))
 
 
-def best_warps(task: Task, *, only_crowded: bool) -> Mapping[str, Warp]:
-    """By input, whatever the task's design can do."""
+def missed_warps(task: Task) -> list[str]:
+    """The inputs whose rows crowd, and would be warped if the design could."""
+    return [] if task.form.can_warp else [*_best_warps(task, only_crowded=True)]
+
+
+def _best_warps(task: Task, only_crowded: bool) -> Mapping[str, Warp]:
     if task.group_count < _FEWEST_GROUPS:
         return {}
     some, kind = task.part(slice(_MOST_ROWS)), task.form.linear().design().basis.kind()
@@ -57,7 +60,7 @@ def _warping(task: Task, name: str, only_crowded: bool) -> Task:
 
     def is_supported(warp: Warp) -> bool:
         """Among even rows, a finer knee would only stretch the gap beside the origin."""
-        return bool(crowded) or np.count_nonzero(np.unique(abs(x - warp.origin)) < warp.knee) > 1
+        return bool(crowded) or len(np.unique(x[abs(x - warp.origin) < warp.knee])) > 1
 
     if not (starts := [*filter(is_supported, crowded if crowded or only_crowded else every)]):
         return task
