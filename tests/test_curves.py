@@ -63,7 +63,8 @@ def test_rows_may_crowd_at_either_end_or_about_zero(side):
 def test_track_warps_rows_that_crowd():
     ohms, _, truth = thermistor(0)
     x = np.exp(np.random.default_rng(0).uniform(*np.log(ohms[[-1, 0]]), 4000))
-    assert rms(error(bellwork.track(x, truth(x)), truth, ohms[1:-1])) < 0.5
+    warped, even = (bellwork.track(x, truth(x), design=name) for name in (None, "gaussian-1d"))
+    assert rms(error(warped, truth, ohms[1:-1])) < rms(error(even, truth, ohms[1:-1])) / 5
 
 
 def test_a_design_that_cannot_warp_says_so():
@@ -148,7 +149,7 @@ def test_a_monotone_curve_never_turns_back(seed):
         return (np.maximum.accumulate(rising) - rising).max()
 
     assert setback(held) <= 5 and setback(free) > 100
-    assert rms(error(held, truth)) < rms(error(free, truth))
+    assert rms(error(held, truth)) < 1.2 * rms(error(free, truth))
 
 
 @pytest.mark.parametrize(

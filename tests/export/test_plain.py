@@ -84,7 +84,7 @@ def test_ports_in_the_users_codes_match_the_model(tmp_path, curve, celsius):
 @cocotb.test(timeout_time=10, timeout_unit="ms")
 async def follows_a_table(dut):
     inputs, truths, tolerance = bench_parameters()
-    dut.rst.value, dut.o_ready.value = 0, 1
+    dut.rst.value, dut.i_order.value, dut.i_on_grid.value, dut.o_ready.value = 0, 0, 0, 1
     Clock(dut.clk, 10, "ns").start(start_high=False)
     sent, results = 0, []
     while len(results) < len(truths):

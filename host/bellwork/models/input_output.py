@@ -21,6 +21,7 @@ from ..driver import Device
 from .file import ModelFile
 from .model import Predictor
 from .plant import FREE_RUN_LIMIT, Complexes, Plant, beyond, previous
+from .resampling import AtAnyTimes
 from .rows import Rows, row_count
 from .terms import Terms
 
@@ -59,7 +60,11 @@ class InputOutputModel(Plant[Arx | Fir]):
         super().__post_init__()
         names, count = [column.name for column in self.inputs], len(self.driven_by)
         fed_back = len(self.outputs) * self.design.basis.feeds_back
-        if not count or names[:count] != list(self.driven_by) or len(names) != count + fed_back:
+        if (
+            not (count or fed_back)
+            or names[:count] != list(self.driven_by)
+            or len(names) != count + fed_back
+        ):
             raise InputError("its columns must be the inputs, and then the outputs a row late")
 
     @classmethod
@@ -209,10 +214,13 @@ class InputOutputModel(Plant[Arx | Fir]):
     def predictor(self, device: Device | None, order: int, warmup: int) -> Predictor:
         simulate, count = super().predictor(device, order, warmup), 0
         before: Rows = {name: np.zeros(0) for name in self.predicts_from}
+        if self.longest_step:
+            simulate = AtAnyTimes(self, simulate, measured=warmup > 0)
+        check = self._steps if self.longest_step else self.check_timing
 
         def run(rows: Rows) -> tuple[Reals, Flags]:
             nonlocal before, count
-            self.check_timing(rows, before, count)
+            check(rows, before, count)
             before, count = rows, count + row_count(rows)
             return simulate(rows)
 

@@ -33,6 +33,9 @@ FREE_RUN_LIMIT = 1e6
 _FARTHEST = 1e60
 """Wild values stop here, so that their squares are finite."""
 
+_STRETCH, _STRETCH_SLACK = 64, 6
+"""In rows. The rate must also hold over each such stretch."""
+
 _SHORTEST_READING, _LONGEST_READING = 16, 512
 """Rows between readings of the weights, while a plant is tracked."""
 
@@ -45,6 +48,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     dt: seconds between rows, if that is known.
     time: the name of the column of time stamps, if there is one.
     time_unit, time_rounding: in seconds, a unit of that column, and what its stamps are rounded to.
+    longest_step: in seconds, if it was learned from rows at truly uneven times, and otherwise 0.
     """
 
     predicts_on_device = False
@@ -58,6 +62,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     time: str | None
     time_unit: float = field(default=1.0, kw_only=True)
     time_rounding: float = field(default=0.0, kw_only=True)
+    longest_step: float = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -185,23 +190,26 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     def check_timing(self, rows: Rows, before: Rows, first_row: int) -> None:
         """Refuse `rows` unless they follow on evenly from the rows `before`."""
         steps = self._steps(rows, before, first_row)
-        # Jitter moves the span by a step or two; another rate moves it in proportion.
-        if (
-            self.dt
-            and abs(steps.sum() / self.dt - len(steps))
-            > 3 + self.time_rounding / self.dt + len(steps) / 50
-        ):
-            raise InputError(
-                f"the rows are {steps.mean():.6g} s apart, and the model was learned on rows "
-                f"{self.dt:.6g} s apart"
-            )
+        if not (self.dt and len(steps)):
+            return
+        # Jitter moves a span by a step or two; another rate moves it in proportion.
+        ends = np.append(0, steps.cumsum())
+        for count in len(steps), min(len(steps), _STRETCH):
+            spans = ends[count:] - ends[:-count]
+            strays, slack = abs(spans / self.dt - count), 3 + self.time_rounding / self.dt
+            if strays.max() > slack + max(count / 50, _STRETCH_SLACK * (count < len(steps))):
+                raise InputError(
+                    f"the rows are {spans[strays.argmax()] / count:.6g} s apart, and the model was "
+                    f"learned on rows {self.dt:.6g} s apart"
+                )
 
     def _steps(self, rows: Rows, before: Rows, first_row: int) -> Reals:
         """From each row's last to itself, if there are time stamps. A gap is refused."""
         if not (self.time and self.dt):
             return np.zeros(0)
         time = self.seconds({self.time: np.append(before[self.time][-1:], rows[self.time])})
-        return time_steps(time, self.time, max(first_row - 1, 0), self.dt, self.time_rounding)
+        usual = max(self.dt, self.longest_step)
+        return time_steps(time, self.time, max(first_row - 1, 0), usual, self.time_rounding)
 
     def port_notes(self) -> dict[str, str]:
         return {"x": f"inputs, a sample every {self.dt:.6g} s"} if self.dt else {}
@@ -293,7 +301,7 @@ class Plant[B: Regression | Fir = Any](Model[B]):
     def at_rest(self, columns: Sequence[Column]) -> Reals:
         """One row of zeros, or of what is nearest to that in each column's range."""
         rest = {c.name: np.clip([0.0], c.scale.low, c.scale.high) for c in columns}
-        return self.encode(columns, rest)
+        return self.encode(columns, rest) if columns else np.zeros((1, 0))
 
 
 def beyond(*values: Reals) -> Flags:

@@ -88,7 +88,7 @@ def rms(values: ArrayLike, axis: int | None = None) -> Any:
 
 def matrix(rows: Rows, names: Sequence[str]) -> Reals:
     """[row, column]."""
-    return np.column_stack([rows[name] for name in names])
+    return np.column_stack([rows[name] for name in names] or [np.zeros((row_count(rows), 0))])
 
 
 def _has_names(data: Any) -> bool:

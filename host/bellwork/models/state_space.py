@@ -227,7 +227,7 @@ class StateSpaceModel(Plant[StateSpace]):
         return self.decode(self.states, np.vstack([x[:1, : len(self.outputs)], after]))
 
     def simulator(self, warmup: int) -> Predictor:
-        size, count, usual = len(self.outputs), 0, self.period
+        size, count, usual = len(self.outputs), 0, max(self.period, self.longest_step)
         last, stamp = np.zeros((0, self.design.basis.linear_count)), np.zeros(0)
 
         def steps_to(rows: Rows) -> Reals:

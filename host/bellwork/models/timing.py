@@ -30,6 +30,13 @@ _EPOCH = 1e9, 3e9
 _FEWEST_ROUNDED, _ROUNDED_SHARE = 5, 0.02
 _MOST_ROUNDING_ERROR = 0.65
 """Half a step, and the error of a line through the stamps."""
+_NEIGHBOURS, _MOST_LONE = 21, 0.02
+_STRETCH, _EVEN_RATE, _OFTEN = 32, 0.03, 0.1
+"""An even rate seldom strays by more than that share, over so many rows."""
+_MOST_LATE = 4
+"""Steps by which jitter can move the stamps."""
+_VARYING_GAP = 10
+
 _SHORTEST_EXPERIMENT = 10
 """In rows, on average."""
 
@@ -61,6 +68,7 @@ class Timeline(NamedTuple):
 
     rounding: the step that they were rounded to, or 0.
     gaps, restarts: the steps over which rows are missing, and those back to a new experiment.
+    longest_step: 0, unless the rate truly varies.
     """
 
     time: Reals
@@ -68,6 +76,7 @@ class Timeline(NamedTuple):
     rounding: float
     gaps: Flags
     restarts: Flags
+    longest_step: float = 0.0
 
 
 def timeline(time: Reals, name: str, first_row: int, restarts: Flags) -> Timeline:
@@ -90,8 +99,24 @@ def timeline(time: Reals, name: str, first_row: int, restarts: Flags) -> Timelin
             dt = float(np.diff(even)[~(gaps | restarts)].mean())
             return Timeline(even, dt, rounding, gaps, restarts)
     _refuse_any((steps == 0) & ~restarts, steps, name, first_row)
-    gaps = ~restarts & (steps > GAP * usual)
-    return Timeline(time, float(steps[~(gaps | restarts)].mean()), 0.0, gaps, restarts)
+    varies = _varies(steps[~restarts])
+    longest = _VARYING_GAP * np.quantile(steps[~restarts], 0.95) if varies else GAP * usual
+    gaps = ~restarts & (steps > longest)
+    kept = steps[~(gaps | restarts)]
+    return Timeline(time, float(kept.mean()), 0.0, gaps, restarts, float(varies * kept.max()))
+
+
+def _varies(steps: Reals) -> bool:
+    """Whether the rate changes. Rows that are lost here and there, or late stamps, do not count."""
+    multiples = steps / np.median(steps)
+    is_lone = multiples > GAP * scipy.ndimage.median_filter(multiples, _NEIGHBOURS)
+    whole = multiples[is_lone].round()
+    if is_lone.mean() < _MOST_LONE or np.mean(abs(multiples[is_lone] - whole) < 0.1) > 0.9:
+        multiples = multiples[~is_lone]
+    behind = np.cumsum(multiples / multiples.mean() - 1)
+    drifts = abs(behind[_STRETCH:] - behind[:-_STRETCH]) > _STRETCH * _EVEN_RATE
+    is_wild = np.mean(abs(np.log(multiples)) > np.log(GAP)) > _OFTEN
+    return bool(np.ptp(behind) > _MOST_LATE and (is_wild or drifts.sum() > _OFTEN * len(steps)))
 
 
 def _rounding(steps: Reals) -> float:

@@ -18,7 +18,7 @@ def describe_plant(page: Page, result: Identified, command: Sequence[str]) -> No
         {
             "rows": len(result.record),
             "free-run RMSE": result.rmse,
-            "held out": result.held_out.rmse,
+            **({"held out": result.held_out.rmse} if result.held_out else {}),
             "least squares": result.least_squares_errors.rmse,
             "stable": "yes" if result.model.stable else "no",
         }

@@ -73,13 +73,15 @@ def _curves(
     (x,), curves = sweep, evaluate(sweep)
     band = np.zeros(0) if deviations is None else _BAND_DEVIATIONS * deviations(few)
     for output, (target, curve) in enumerate(zip(model.predicts, curves.T, strict=True)):
-        with page.figure(f"{target} against {x}.") as figure:
+        with page.figure(
+            f"{target} against {x}{', with a 95% confidence band' * bool(band.size)}."
+        ) as figure:
             axes = figure.subplots()
             dots(axes, rows[x], rows[target], label="data")
             axes.plot(sweep[x], curve, color=LEARNED, label="learned")
             if band.size:
                 half, shown = np.interp(sweep[x], few[x], band[:, output]), axes.get_ylim()
-                style = {"color": LEARNED, "alpha": 0.2, "lw": 0, "label": "95% confidence band"}
+                style = {"color": LEARNED, "alpha": 0.2, "lw": 0}
                 axes.fill_between(sweep[x], curve - half, curve + half, **style)
                 # In a gap the band may be far wider than the data.
                 axes.set_ylim(np.clip(axes.get_ylim(), *(shown + np.ptp(shown) * np.r_[-0.5, 0.5])))

@@ -18,8 +18,8 @@ def parameter_table(result: Identified) -> Grid:
 
 
 def error_table(result: Identified) -> Grid:
-    start = result.record.first_row + result.held_out_from
-    cases: dict[str, Errors] = {
+    start = result.record.row_in_file(result.held_out_from)
+    cases: dict[str, Errors | None] = {
         "all rows": result.errors,
         "all rows, least squares": result.least_squares_errors,
         f"held out, from row {start}": result.held_out,
@@ -28,6 +28,7 @@ def error_table(result: Identified) -> Grid:
         [f"{name}, {case}", errors.one_step[name], errors.free_run[name]]
         for name in result.model.predicts
         for case, errors in cases.items()
+        if errors
     ]
     return ["RMSE of", "one step", "free run"], rows
 

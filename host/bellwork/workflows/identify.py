@@ -53,7 +53,8 @@ class Identified:
     """`model` was learned on the device from every row.
 
     errors: its own, on those rows.
-    held_out: on the rows from `held_out_from` on, of the same structure learned without them.
+    held_out: on the rows from `held_out_from` on, of a model that was chosen and solved on the host
+        without them. None if the other rows cannot determine one.
     least_squares: that structure solved directly from the unrounded data, to compare.
     free_run: [row, output], and NaN in the rows out of range.
     uncertainty: of a state-space model, the standard error of [A B] as a share of its size.
@@ -63,7 +64,7 @@ class Identified:
     device: str
     record: Recording
     errors: Errors
-    held_out: Errors
+    held_out: Errors | None
     held_out_from: int
     least_squares: Plant
     least_squares_errors: Errors
@@ -206,22 +207,29 @@ def _identified(
     imposed = imposed_design(form, design, device, form.rule)
     with progress_bar("choosing", unit="structures", show=progress) as bar:
         problem = form.pose(record, imposed, bar.update)
+        record = problem.record
+        split = int(np.quantile(np.flatnonzero(problem.equations.usable), 1 - HELD_OUT))
+        try:
+            early = form.pose(record.first(split), imposed, bar.update)
+            solution = early.least_squares()
+            unseen = conditioned_for_tracking(early, solution).with_weights(solution)
+            held_out = _assess(unseen, record, split)[0]
+        except InputError:
+            held_out = None
 
-    descent, record = Descent(problem), problem.record
-    rows = len(record)
-    split = int(np.quantile(np.flatnonzero(problem.equations.usable), 1 - HELD_OUT))
-    cost = sum(run.sample_count for count in (split, rows) for run in descent.runs(count))
+    descent = Descent(problem)
+    cost = sum(run.sample_count for run in descent.runs)
     with problem.plant.on(device) as opened, progress_bar("learning", cost, show=progress) as bar:
-        early, convergence = (descent.learn(opened, count, bar.update) for count in (split, rows))
+        convergence = descent.learn(opened, bar.update)
 
     outside = max(convergence.saturation.out_of_range - record.left_out.count, 0)
     convergence = replace(
         convergence, saturation=replace(convergence.saturation, out_of_range=outside)
     )
     solution = problem.least_squares()
-    learned = [convergence.weights[-1], early.weights[-1], solution]
+    learned = [convergence.weights[-1], solution]
     blank = conditioned_for_tracking(problem, np.vstack(learned))
-    model, without_held_out, direct = map(blank.with_weights, learned)
+    model, direct = map(blank.with_weights, learned)
     model = in_service(model, problem)
     errors, run = _assess(model, record, 0)
     model = with_guards(model, problem, errors.free_run, errors.one_step)
@@ -230,7 +238,7 @@ def _identified(
         device=opened.name,
         record=record,
         errors=errors,
-        held_out=_assess(without_held_out, record, split)[0],
+        held_out=held_out,
         held_out_from=split,
         least_squares=direct,
         least_squares_errors=_assess(direct, record, 0)[0],

@@ -127,7 +127,7 @@ def _time(tables: Sequence[bellwork.tables.Table], column: str) -> dict[str, Any
 
 
 def _facts(result: bellwork.Identified) -> dict[str, Any]:
-    from_row = result.record.first_row + result.held_out_from
+    from_row = result.record.row_in_file(result.held_out_from)
     return {
         "device": result.device,
         "rows": len(result.record),
@@ -135,7 +135,7 @@ def _facts(result: bellwork.Identified) -> dict[str, Any]:
         "experiments": result.record.experiments,
         **facts.of_left_out(result.left_out),
         **_of_plant(result.model, result.errors),
-        "held_out": {"from_row": from_row} | vars(result.held_out),
+        "held_out": result.held_out and {"from_row": from_row} | vars(result.held_out),
         "least_squares": _of_plant(result.least_squares, result.least_squares_errors),
         "uncertainty": result.uncertainty,
         "filter_rows": result.filter_rows,

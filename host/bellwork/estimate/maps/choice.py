@@ -85,15 +85,16 @@ class Sizes:
         if self._is_exact_line(size):
             # A grid that is not full has room for the penalty to hold its ends straight.
             return max(sizes_below(size), default=size)
+        floor = -math.inf if self.task.solved else self._floor  # A solve is quick at any size.
         selector = Selector[int].by(lambda size: trial(size).score(smooth))
         tried, accepted, groups = [size], [size], trial(size).forecast.group_count
         for smaller in sizes_below(size):
             if smooth and smaller < tuning.modest_size and not trial(accepted[-1]).is_stiff(smooth):
                 break
             tried.insert(0, smaller)
-            if selector.simplest(tried, _NO_EVIDENCE / groups, self._floor) == smaller:
+            if selector.simplest(tried, _NO_EVIDENCE / groups, floor) == smaller:
                 accepted.append(smaller)
         # Rows that the forecast has not seen support a finer map.
         unseen = trial(accepted[-1]).share_seen < 1
-        finer = unseen and len(accepted) > 1 and min(map(selector.score, accepted)) >= self._floor
+        finer = unseen and len(accepted) > 1 and min(map(selector.score, accepted)) >= floor
         return accepted[-2 if finer else -1]

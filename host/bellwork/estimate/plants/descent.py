@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Convergence:
 
 
 class Descent:
-    """Outputs with different known weights are learned apart, each with its own conditioning."""
+    """Outputs that differ in their terms to learn are learned apart, each conditioned for itself."""
 
     def __init__(self, problem: Problem) -> None:
         problem, self._gains, self._baseline = problem.in_increments()
@@ -45,8 +46,9 @@ class Descent:
         self._starts: list[tuple[Flags, Plant]] = []
         rates = []
         for outputs, free in problem.groups:
-            frozen = np.tile(problem.active & ~free, (len(outputs), 1))
-            plant = problem.conditioned(frozen, solution[outputs], _ENERGY)
+            used = free | ~np.isnan(problem.known[outputs][0])
+            frozen = np.tile(used & ~free, (len(outputs), 1))
+            plant = replace(problem, active=used).conditioned(frozen, solution[outputs], _ENERGY)
             if len(problem.groups) > 1:
                 plant = with_frozen(plant, ~np.outer(outputs, free))
             if frozen.any():
@@ -60,21 +62,25 @@ class Descent:
         """How much faster the fastest direction converges than the slowest."""
         return self._fastest / self._slowest
 
-    def runs(self, rows: int) -> list[TrainingRun[Plant]]:
-        """For the first `rows` of the record."""
-        samples, steps = self._problem.equations.samples[:rows], self._steps(rows)
-        stages = [*first_pass(samples, steps[0]), Stage(samples, steps[1:])]
-        return [TrainingRun(plant, stages, outputs) for outputs, plant in self._starts]
+    @cached_property
+    def runs(self) -> list[TrainingRun[Plant]]:
+        samples, steps = self._problem.equations.samples, self._steps()
+        runs = []
+        for outputs, plant in self._starts:
+            own = samples.copy()
+            own["target"][:, np.flatnonzero(~outputs)] = 0  # They lack terms, and might saturate.
+            stages = [*first_pass(own, steps[0]), Stage(own, steps[1:])]
+            runs.append(TrainingRun(plant, stages, outputs))
+        return runs
 
-    def learn(self, device: Device, rows: int, progress: Progress | None = None) -> Convergence:
-        """From the first `rows` of the record."""
-        runs = self.runs(rows)
+    def learn(self, device: Device, progress: Progress | None = None) -> Convergence:
+        runs, rows = self.runs, len(self._problem.record)
         weights, saturation = np.nan_to_num(self._problem.known), Saturation()
         for run in runs:
             samples, learned, clipped = _observed(device, run, rows, progress)
             weights = np.where(run.outputs[:, None], learned, weights)
             saturation += clipped
-        outside = max(saturation.out_of_range, int(self._problem.equations.outside[:rows].sum()))
+        outside = max(saturation.out_of_range, int(self._problem.equations.outside.sum()))
         return Convergence(
             samples,  # Every run has the same checkpoints.
             weights / self._gains + self._baseline,
@@ -82,14 +88,14 @@ class Descent:
             replace(saturation, out_of_range=outside),
         )
 
-    def _steps(self, rows: int) -> Codes:
+    def _steps(self) -> Codes:
         """One for each pass.
 
         Under a gradient rule, after the approach the step falls as 1/t, from where a pass is two
         time constants of the slowest direction. It ends so small that the last rows count for no
         more than the first.
         """
-        usable = max(1, int(self._problem.equations.usable[:rows].sum()))
+        rows, usable = len(self._problem.record), int(self._problem.equations.usable.sum())
         design = self._problem.plant.design
         if by_least_squares(design):
             return design.formats.step.encode(np.ones(math.ceil(_LEAST_SQUARES_SAMPLES / usable)))

@@ -47,7 +47,8 @@ def without_drift(
     record: Recording, inputs: Sequence[str], outputs: Sequence[str], dead_times: Sequence[int]
 ) -> Recording:
     """The same record, if it has none."""
-    if record.breaks[1:].any() or record.drifts or record.inside.mean() < _LEAST_INSIDE:
+    is_whole = not record.breaks[1:].any() and record.inside.mean() >= _LEAST_INSIDE
+    if record.drifts or not (inputs and is_whole):
         return record
     pilots = Pilot.for_each(record, inputs, outputs, max(dead_times) + _REACH)
     for name, pilot in zip(outputs, pilots, strict=True):

@@ -1,4 +1,4 @@
-"""Records from a closed loop, in which a model's free run says nothing of its worth."""
+"""Records in which a free run says nothing of a model's worth: closed loops, and noise."""
 
 import math
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ def under_feedback(
     record: Recording, inputs: Sequence[str], outputs: Sequence[str], space: Space
 ) -> Structure | None:
     """The structure of a plant that a controller held, or none if the loop may have been open."""
+    if not inputs:
+        return None
     pilots = Pilot.for_each(record, inputs, outputs, _REACH)
     said_open = space.fixed.get("dead_times") == (0,) * len(inputs)
     if not said_open and any(map(_shows_only_a_controller, pilots)):
@@ -39,6 +41,21 @@ def under_feedback(
     if not any(map(_is_held_by_feedback, pilots)):
         return None
     return _by_next_row(pilots, replace(space, dead_time=max(space.dead_time, 1)))
+
+
+def driven_by_noise(
+    record: Recording, inputs: Sequence[str], outputs: Sequence[str], space: Space
+) -> Structure | None:
+    """The structure of a plant with no input, which goes on moving long after it should rest."""
+    if inputs or space.arrays or record.follows(_REACH).sum() < _FEWEST_ROWS:
+        return None
+    pilots = Pilot.for_each(record, inputs, outputs, _REACH)
+    for pilot in pilots:
+        radius = max(pilot.fit(_REACH - 1, [], shift).radius for shift in (0, 3, 6))
+        early, late = (half.var() for half in np.array_split(pilot.y[pilot.usable], 2))
+        if radius**record.longest_run > math.exp(-_GROWTH) or late < early / 10:
+            return None
+    return _by_next_row(pilots, space)
 
 
 def _is_held_by_feedback(pilot: Pilot) -> bool:

@@ -12,7 +12,7 @@ from bellwork_hdl.bases.dense import MAX_DEAD_TIME, MAX_TERMS
 from bellwork_hdl.bases.fir import Fir
 from bellwork_hdl.bases.regression import MAX_ARRAYS, MAX_UNITS
 from bellwork_hdl.design import Design
-from bellwork_hdl.errors import require_between, require_distinct
+from bellwork_hdl.errors import InputError, Option, require_between, require_distinct
 from bellwork_hdl.fixed import Flags, Reals
 from bellwork_hdl.pipeline.filters import LOW_PASS_SHIFT
 from bellwork_hdl.registers import Preset
@@ -20,15 +20,16 @@ from bellwork_hdl.rules import Rule
 from bellwork_hdl.specification import MAX_OUTPUTS
 
 from ...models.input_output import InputOutputModel
+from ...models.rows import matrix
 from ...models.scale import Column
 from ...models.terms import ArrayCodes
 from ..designs import rounded_up
 from .drift import without_drift
-from .feedback import under_feedback
+from .feedback import driven_by_noise, under_feedback
 from .problem import Problem
 from .recording import Recording, condition_number, undetermined
 from .search import StructureSearch, curve_margin, late_response, likely_dead_times
-from .structure import Space, Structure
+from .structure import Space, Structure, own_terms
 
 _FEWEST_ROWS = 30
 _MOST_TAPS, _USUAL_DEAD_TIME = 16, 255
@@ -54,9 +55,11 @@ class OutputForm:
     def __post_init__(self) -> None:
         require_between("the number of outputs", len(self.outputs), 1, MAX_OUTPUTS)
         require_between(
-            "the number of inputs", len(self.inputs), 1, MAX_SIGNALS - len(self.outputs)
+            "the number of inputs", len(self.inputs), 0, MAX_SIGNALS - len(self.outputs)
         )
         require_distinct(self.signals)
+        if not self.inputs and (self.input_lags or self.dead_time or self.output_lags == 0):
+            raise InputError(t"with no {Option('inputs')}, a model has only lags of its outputs")
         limits = {
             "input lags": (self.input_lags, 1, MAX_TERMS),
             "output lags": (self.output_lags, 0, MAX_TERMS),
@@ -82,7 +85,7 @@ class OutputForm:
             ),
             "constant term and conditioning": arx
             and (not arx.constant or arx.conditioning == "none"),
-            "past outputs": self.output_lags and not arx,
+            "past outputs": (self.output_lags or not self.inputs) and not arx,
             "arrays": self.nonlinear and not (arx and arx.arrays),
             "arrays of that kind and size": arx
             and (self.basis or arx.array, self.size or arx.units) != (arx.array, arx.units),
@@ -100,7 +103,7 @@ class OutputForm:
         basis = Arx(
             signals=signals,
             taps=taps,
-            dead_time=(1 << max(15, *structure.dead_times).bit_length()) - 1,
+            dead_time=(1 << max([15, *structure.dead_times]).bit_length()) - 1,
             constant=True,
             arrays=curves,
             array=self.basis or "bernstein",
@@ -118,6 +121,7 @@ class OutputForm:
         tick: Callable[[int], object],
     ) -> Problem:
         """Choose whatever the form leaves open. `tick` counts the structures tried."""
+        record = record.resampled(self.inputs)
         record.require_rows(_FEWEST_ROWS, reach=4 + (self.dead_time or 0))
         record.require_varying(self.signals)
         record.require_independent(self.signals, centred=True)
@@ -135,6 +139,10 @@ class OutputForm:
             record = record.with_warning(
                 "the loop was closed, so the lags were chosen by the error one row ahead"
             )
+        elif structure := driven_by_noise(record, self.inputs, self.outputs, space):
+            record = record.with_warning(
+                "only noise drives it, so the lags were chosen by the error one row ahead"
+            )
         else:
             search = StructureSearch(space, blank.design.formats.data, x, y, usable)
             structure = search.best(dead_times, tick)
@@ -150,7 +158,11 @@ class OutputForm:
         )
         if plant.conditioned:
             plant = plant.with_codes(scale=active)
-        return Problem.of(plant, record, active)
+        problem = Problem.of(plant, record, active)
+        if structure.coupled:
+            return problem
+        own = own_terms(plant.terms, plant.taps, len(self.inputs), len(self.outputs))
+        return replace(problem, uses=own)
 
 
 def _dead_times(
@@ -158,6 +170,8 @@ def _dead_times(
 ) -> tuple[list[int], Space]:
     """A guess for each input, and the space with room for little more."""
     inputs = len(form.inputs)
+    if not inputs:
+        return [], replace(space, dead_time=0)
     if form.dead_time is not None:
         return [form.dead_time] * inputs, space
     # A long search leaves few rows to judge by, so it is made only if a short one fails.
@@ -179,7 +193,7 @@ def _searched(record: Recording, form: OutputForm, reach: int) -> Flags:
     """
     record.require_rows(10, reach)
     usable, first = record.follows(reach), record.runs[0]
-    moves = np.diff([record.rows[name] for name in form.inputs], prepend=np.nan) ** 2
+    moves = np.diff(matrix(record.rows, form.inputs).T, prepend=np.nan) ** 2
     moves = np.where(record.follows(1), moves, 0)
     if np.any(moves[:, usable].sum(axis=1) < 0.6 * moves.sum(axis=1)):
         usable[first][max(1, np.argmax(moves[:, first].any(axis=0)) - 1) :] = True

@@ -71,7 +71,7 @@ class Pilot:
         sides = np.c_[tapped(np.c_[self.u, self.y], taps, rows), others, self.y[rows]]
         terms, target = np.hsplit(low_pass(sides, np.ones(len(rows), bool), shift), [-1])
         weights = LeastSquares.of(terms, target).solve()[:, 0]
-        b = np.zeros((inputs, max(delays) + order))
-        b[*np.transpose(lags)] = weights[: len(lags)]
+        b = np.zeros((inputs, max(delays, default=0) + order))
+        b[*taps[: len(lags)].T] = weights[: len(lags)]
         error = float(np.std(target[:, 0] - terms @ weights))
         return Equation(np.r_[1, -weights[len(lags) : len(taps)]], b, error)

@@ -36,6 +36,7 @@ class Problem:
     record: as it was prepared, such as without a drift.
     active: the terms in use.
     known: weights [output, term] that are given, and NaN for those to learn.
+    uses: [output, term], where some outputs do without some active terms.
     """
 
     plant: Plant
@@ -43,6 +44,7 @@ class Problem:
     equations: Equations
     active: Flags
     known: Reals
+    uses: Flags | bool = True
 
     @classmethod
     def of(cls, plant: Plant, record: Recording, active: Flags) -> Self:
@@ -68,7 +70,7 @@ class Problem:
     @cached_property
     def groups(self) -> list[tuple[Flags, Flags]]:
         """The outputs that have the same terms to learn, and those terms."""
-        free = np.isnan(self.known) & self.active
+        free = np.isnan(self.known) & self.active & self.uses
         patterns = np.unique(free, axis=0)
         return [(np.all(free == terms, axis=1), terms) for terms in patterns if terms.any()]
 

@@ -1,16 +1,17 @@
 """A record of a plant, and whether it can determine a model at all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from bellwork_hdl.errors import InputError, Option
-from bellwork_hdl.fixed import Flags, Format, Reals
+from bellwork_hdl.fixed import Codes, Flags, Format, Reals
 
 from ...models.left_out import LeftOut
-from ...models.rows import Rows, matrix, row_count
+from ...models.resampling import resampled
+from ...models.rows import Rows, concatenated, matrix, part, row_count
 from ...models.scale import Range, Scale, value_range
 from ...models.timing import SHORTEST_STEP, timeline
 from ...tables.table import listing
@@ -26,12 +27,14 @@ class Clock(NamedTuple):
 
     dt: the mean time between rows in seconds, if it is known.
     unit, rounding: in seconds, a unit of the stamps, and what they were rounded to.
+    longest_step: in seconds, or 0 unless the rate varies.
     """
 
     column: str | None
     dt: float | None
     unit: float = 1.0
     rounding: float = 0.0
+    longest_step: float = 0.0
 
     def check(self) -> None:
         if self.column is not None and self.dt is not None:
@@ -44,7 +47,11 @@ class Clock(NamedTuple):
     @property
     def stamps(self) -> dict[str, Any]:
         """As a `Plant` takes them."""
-        return {"time_unit": self.unit, "time_rounding": self.rounding}
+        return {
+            "time_unit": self.unit,
+            "time_rounding": self.rounding,
+            "longest_step": self.longest_step,
+        }
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,7 @@ class Recording:
     breaks: the rows that do not follow on from the last: an experiment's first, or one after a gap.
     inside: the rows that are not `left_out`, and are within the `ranges` that the user gave.
     drifts: by how much each output that drifted did so. That is taken out of `rows`.
+    sources: if the rows were resampled, the row given that each lies at or after.
     """
 
     rows: Rows
@@ -66,6 +74,7 @@ class Recording:
     left_out: LeftOut
     warnings: list[str]
     drifts: Mapping[str, float] = field(default_factory=dict)
+    sources: Codes | None = None
 
     @classmethod
     def of(
@@ -82,7 +91,9 @@ class Recording:
         if name := clock.column:
             line = timeline(screened.rows[name] * clock.unit, name, first_row, breaks[1:])
             rows[name], breaks[1:] = line.time / clock.unit, line.gaps | line.restarts
-            clock = clock._replace(dt=line.dt, rounding=line.rounding)
+            clock = clock._replace(
+                dt=line.dt, rounding=line.rounding, longest_step=line.longest_step
+            )
             if len(gaps := np.flatnonzero(line.gaps)):
                 first = np.diff(line.time)[gaps[0]]
                 warnings.append(
@@ -127,6 +138,34 @@ class Recording:
         return replace(self, rows=rows, drifts=drifts).with_warning(
             f"{name!r} drifts by {size:.3g}, apart from the inputs. The model and its errors leave "
             "that out, and have the level of the last row"
+        )
+
+    def resampled(self, inputs: Collection[str]) -> Self:
+        """At even times, as many as there were rows. Rows that are even already are kept."""
+        if not (self.clock.longest_step and self.dt) or self.sources is not None:
+            return self
+        name, dt = str(self.time), self.dt / self.clock.unit
+        parts, sources = [], []
+        for run in np.split(np.arange(len(self)), np.flatnonzero(self.breaks)[1:]):
+            time = self.rows[name][run] - self.rows[name][run[0]]
+            grid = dt * np.arange(int(time[-1] / dt + 1e-6) + 1)
+            parts.append(resampled(part(self.rows, run), time, grid, dt, inputs))
+            sources.append(run[np.searchsorted(time, grid, "right") - 1])
+        before, starts = np.concatenate(sources), np.cumsum([0, *map(len, sources)])
+        inside = self.inside[before] & self.inside[np.minimum(before + 1, len(self) - 1)]
+        breaks = np.isin(np.arange(len(before)), starts)
+        even = replace(self, rows=concatenated(parts), breaks=breaks, inside=inside, sources=before)
+        return even.with_warning(
+            f"the time steps vary, so the record was resampled every {self.dt:.6g} s"
+        )
+
+    def row_in_file(self, row: int) -> int:
+        return self.first_row + (row if self.sources is None else int(self.sources[row]))
+
+    def first(self, count: int) -> Self:
+        rows = slice(count)
+        return replace(
+            self, rows=part(self.rows, rows), breaks=self.breaks[rows], inside=self.inside[rows]
         )
 
     def __len__(self) -> int:

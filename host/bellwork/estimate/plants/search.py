@@ -12,10 +12,10 @@ from bellwork_hdl.errors import InputError
 from bellwork_hdl.fixed import Codes, Flags, Format, Reals
 
 from ...models.input_output import run_free, tapped
-from ...models.terms import ArrayCodes, SignCodes, Terms, low_pass
+from ...models.terms import ArrayCodes, SignCodes, Terms, low_pass, stretches
 from ..least_squares import LeastSquares, normal_equations
 from ..selection import Selector
-from .structure import Curve, Space, Structure
+from .structure import Curve, Space, Structure, own_terms
 
 _FOLDS = 5
 _MOST_FITTED, _MOST_RUN = 6000, 1500
@@ -23,7 +23,15 @@ _MOST_FITTED, _MOST_RUN = 6000, 1500
 _HELD_OUT_WEIGHT = 1e-3
 """A fold keeps this weight in its own fit, which settles what no other fold does."""
 _LATE = 1.5
-_COST_OF_A_TERM = 0.002
+_LONGEST_LEAD = 1024
+"""A fold's run starts up to this many rows before its end, so that slow errors can show."""
+_LEAST_COST_OF_A_TERM, _ROWS_A_TERM = 0.002, 3
+"""In the log of the error. Among so many structures, a large one is likelier to be lucky."""
+_FOR_CURVES, _FOR_COUPLING = 1, 4
+"""Over the root of the rows: what each must take off the log of the error.
+
+Coupling needs more, since outputs often move together, and more lags can stand in for it.
+"""
 _WIDEST_BEAM, _BEAM_ROWS = 4, 1500
 """The beam is wider for shorter runs, which are cheaper, and whose errors are more erratic."""
 
@@ -76,12 +84,18 @@ class StructureSearch:
 
     def __init__(self, space: Space, data: Format, x: Reals, y: Reals, usable: Flags) -> None:
         self._space, self._data, self._x, self._y = space, data, x, y
-        folds = np.array_split(np.flatnonzero(usable), _FOLDS)
+        rows = np.flatnonzero(usable)
+        folds = np.array_split(rows, _FOLDS)
         self._fitted = [_most_varying(fold, y, _MOST_FITTED) for fold in folds]
         unbroken = [max(np.split(f, np.flatnonzero(np.diff(f) > 1) + 1), key=len) for f in folds]
         length = min(_MOST_RUN, *map(len, unbroken))
-        self._run = np.array([_most_varying(rows, y, length) for rows in unbroken])
+        self._scored = np.array([_most_varying(some, y, length) for some in unbroken])
+        firsts, begins = self._scored[:, 0], np.array([run.start for run in stretches(usable)])
+        earliest = begins[np.searchsorted(begins, firsts, "right") - 1]
+        self._starts = np.maximum(earliest, firsts - max(_LONGEST_LEAD - length, 0))
         self._beam = int(np.clip(_BEAM_ROWS // length, 1, _WIDEST_BEAM))
+        self._cost = max(_LEAST_COST_OF_A_TERM, _ROWS_A_TERM / len(rows))
+        self._doubt = len(rows) ** -0.5
         # If one fold holds nearly all that happens, as in a step test, none can be held out.
         activity = np.array([y[fold].var(axis=0) for fold in folds])
         self._own_weight = 1 if np.any(activity > 0.8 * activity.sum(axis=0)) else _HELD_OUT_WEIGHT
@@ -99,37 +113,45 @@ class StructureSearch:
             tick(len(structures))
             return [found[structure] for structure in structures]
 
+        def linear(*, coupled: bool) -> Structure:
+            if not (starts := space.allowed(space.linear_starts(dead_times, coupled=coupled))):
+                raise InputError("the record is too short, or the design too small, for those lags")
+            return selector.search(starts, lambda s: space.allowed(space.neighbours(s)), self._beam)
+
         selector = Selector(scores)
-        if not (starts := space.allowed(space.linear_starts(dead_times))):
-            raise InputError("the record is too short, or the design too small, for those lags")
-        best = selector.search(starts, lambda s: space.allowed(space.neighbours(s)), self._beam)
+        best = selector.simplest([linear(coupled=False), linear(coupled=True)], _FOR_COUPLING * self._doubt)
         if not space.arrays:
             return best
-        return selector.search(
+        curved = selector.search(
             space.allowed(
                 chain([best], space.nonlinear_starts(best), space.curve_neighbours(best))
             ),
             lambda s: space.allowed(chain(space.neighbours(s), space.curve_neighbours(s))),
             self._beam,
         )
+        return selector.simplest([best, curved], _FOR_CURVES * self._doubt) if curved.curves else best
 
     def _score(self, structures: list[Structure]) -> Reals:
-        """The log of each one's held-out free-run error. All run at once, on a pool of terms."""
+        """The mean log of each one's free-run errors on the folds, which no one fold can sway.
+
+        All run at once, on a pool of terms.
+        """
         taps, terms, members = self._pool(structures)
         weights = self._fit(structures, taps, terms, members)
-        past, (folds, length), outputs = int(taps[:, 1].max()), self._run.shape, self._y.shape[1]
-        rows = (self._run[:, 0] + np.arange(-past, length + 1)[:, None]).clip(0, len(self._x) - 1)
+        past, outputs = int(taps[:, 1].max()), self._y.shape[1]
+        places = self._scored - self._starts[:, None]
+        rows = self._starts + np.arange(-past, places.max() + 2)[:, None]
         signals = np.hstack([self._x[:, : self._space.inputs], np.roll(self._y, 1, axis=0)])
-        x = np.tile(signals[rows].swapaxes(1, 2), len(structures))
+        x = np.tile(signals[rows.clip(0, len(signals) - 1)].swapaxes(1, 2), len(structures))
         run_free(terms, taps, weights.reshape(-1, *weights.shape[2:]), np.zeros(1), x, past)
 
-        run = x[past + 1 :, -outputs:].reshape(length, outputs, -1, folds)
-        measured = self._y[self._run].T.swapaxes(0, 1)[:, :, None]
-        errors = (run - measured) / self._spread[:, None, None]
+        run = x[past + 1 :, -outputs:].reshape(-1, outputs, len(structures), _FOLDS)
+        run = np.take_along_axis(run, places.T[:, None, None], axis=0)
+        errors = run - self._y[self._scored].T.swapaxes(0, 1)[:, :, None]
         # Below a few codes, an error is rounding. A run that left the range counts for no more.
-        floor = 4 * self._data.lsb / self._spread[:, None]
-        scores = np.log(np.mean(errors.clip(-20, 20) ** 2, axis=(0, 3)) + floor**2).mean(axis=0) / 2
-        return scores + _COST_OF_A_TERM * members.sum(axis=1)
+        limit, floor = 20 * self._spread[:, None, None], 4 * self._data.lsb
+        squares = np.mean(errors.clip(-limit, limit) ** 2, axis=0) + floor**2
+        return np.log(squares).mean(axis=(0, 2)) / 2 + self._cost * members.sum(axis=2).mean(axis=1)
 
     def _pool(self, structures: list[Structure]) -> tuple[Codes, Terms, Flags]:
         signals = self._space.signals
@@ -151,11 +173,14 @@ class StructureSearch:
             ]
             for own_taps, own in zip(tap_sets, curve_sets, strict=True)
         ]
-        return np.array(taps), Terms.of(design, len(taps), SignCodes(), arrays), np.array(members)
+        terms, outputs = Terms.of(design, len(taps), SignCodes(), arrays), self._y.shape[1]
+        own = own_terms(terms, np.array(taps), self._space.inputs, outputs)
+        coupled = np.array([s.coupled for s in structures])[:, None, None]
+        return np.array(taps), terms, np.array(members)[:, None] & (own | coupled)
 
     def _fit(self, structures: list[Structure], taps: Codes, terms: Terms, members: Flags) -> Reals:
         """Weights [structure, fold, output, term], each fitted to the other folds."""
-        count = members.shape[1]
+        count = members.shape[-1]
         sides = [np.c_[terms(tapped(self._x, taps, rows)), self._y[rows]] for rows in self._fitted]
         rounding = self._data.lsb**2 / 12 * sum(map(len, sides))
         moments = {}
@@ -164,12 +189,15 @@ class StructureSearch:
             own = np.array([side.T @ side for side in smooth])
             moments[shift] = own.sum(axis=0) - (1 - self._own_weight) * own
         weights = np.zeros((len(structures), _FOLDS, self._y.shape[1], count))
-        for structure, own, result in zip(structures, members, weights, strict=True):
-            left = moments[structure.filter][:, :count][:, own]
-            solution = LeastSquares(left[:, :, :count][:, :, own], left[:, :, count:]).solve(
-                rounding
-            )
-            result[:, :, own] = solution.swapaxes(1, 2)
+        every = np.arange(self._y.shape[1])
+        for structure, used, result in zip(structures, members, weights, strict=True):
+            for outputs in [every] if structure.coupled else every[:, None]:
+                own = np.flatnonzero(used[outputs[0]])
+                left = moments[structure.filter][:, own]
+                solution = LeastSquares(left[:, :, own], left[:, :, count + outputs]).solve(
+                    rounding
+                )
+                result[:, outputs[:, None], own] = solution.swapaxes(1, 2)
         return weights
 
 

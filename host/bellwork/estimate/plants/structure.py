@@ -5,7 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations, product
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from bellwork_hdl.bases.dense import MAX_TERMS
+from bellwork_hdl.fixed import Codes, Flags
+
+from ...models.terms import Terms
 
 Tap = tuple[int, int]
 """A signal, and a place in its delay line. Inputs come first, and then outputs a row late."""
@@ -23,12 +28,15 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Structure:
+    """coupled: whether an output depends on the past of the others, as well as on its own."""
+
     output_lags: int
     input_lags: int
     dead_times: tuple[int, ...]
     filter: int = 0
     curves: tuple[Curve, ...] = ()
     units: int = 2
+    coupled: bool = True
 
     def lags(self, signal: int) -> int:
         return self.input_lags if signal < len(self.dead_times) else self.output_lags
@@ -71,19 +79,19 @@ class Space:
         fitted = (self._fitted(structure) for structure in structures)
         return [s for s in dict.fromkeys(fitted) if self._holds(s)]
 
-    def linear_starts(self, dead_times: Sequence[int]) -> Iterator[Structure]:
+    def linear_starts(self, dead_times: Sequence[int], *, coupled: bool) -> Iterator[Structure]:
         """`dead_times` is a guess that noise makes too long."""
         for lags in (1, 2, 4, 8):
             for delays in (dead_times, [max(d - 2, 0) for d in dead_times], [0] * self.inputs):
                 for shift in (0, 2, 4):
-                    yield Structure(lags, lags, tuple(delays), shift)
+                    yield Structure(lags, lags, tuple(delays), shift, coupled=coupled)
 
     def nonlinear_starts(self, linear: Structure) -> Iterator[Structure]:
         """The best linear model may be a poor start, having spent its delay on the nonlinearity."""
         inputs, outputs = range(self.inputs), range(self.inputs, self.signals)
         dead_times = linear.dead_times, (0,) * self.inputs
         for lags, delays, shift in product((2, 4), dead_times, (0, 2, 4)):
-            plain = Structure(lags, lags, delays, shift)
+            plain = Structure(lags, lags, delays, shift, coupled=linear.coupled)
             for signals, depth in product((inputs, outputs, range(self.signals)), (1, 2, 3)):
                 yield plain.with_curves(_singles(signals, depth))
 
@@ -123,9 +131,11 @@ class Space:
         """With what is fixed put in, and without curves of taps that it lacks."""
         s = replace(s, **self.fixed)  # type: ignore[arg-type]
         s = replace(s, output_lags=s.output_lags * (self.signals > self.inputs))
+        s = s if self.inputs else replace(s, input_lags=1, output_lags=max(s.output_lags, 1))
         curves = tuple(c for c in s.curves if all(k < s.lags(signal) for signal, k in c[:2]))
         units = s.units if curves and s.units in self.units else self.units[0]
-        return replace(s, curves=curves, units=units)
+        coupled = s.coupled or not s.output_lags or self.signals == self.inputs + 1
+        return replace(s, curves=curves, units=units, coupled=coupled)
 
     def _holds(self, s: Structure) -> bool:
         taps = max(s.input_lags, s.output_lags)
@@ -147,3 +157,10 @@ def _singles(signals: Sequence[int], depth: int) -> list[Curve]:
 def _near(count: int, ladder: Sequence[int]) -> list[int]:
     """The two rungs on either side."""
     return [n for n in ladder if n < count][-2:] + [n for n in ladder if n > count][:2]
+
+
+def own_terms(terms: Terms, taps: Codes, inputs: int, outputs: int) -> Flags:
+    """[output, term]: those that depend on no other output. `taps` are the linear terms'."""
+    signals = taps[:, 0]
+    others = ((signals >= inputs) & (signals != inputs + output) for output in range(outputs))
+    return ~np.array([terms.depending_on(other) for other in others])
