@@ -17,6 +17,7 @@ from scipy.io import loadmat
 
 import bellwork
 from bellwork.models import Model
+from bellwork.models.rows import rms
 from bellwork_hdl.fixed import Reals
 from bellwork_sim.reference.hopfield import (
     descent_multiplications,
@@ -25,6 +26,8 @@ from bellwork_sim.reference.hopfield import (
 )
 from bellwork_sim.reference.lms import lms
 from bellwork_sim.reference.plants import random_record, standard_record
+
+from .records import varied_records
 
 Row = tuple[str, str, str, str]
 """The case, what the device learned, least squares, and a figure to compare."""
@@ -156,9 +159,69 @@ def silverbox(folder: Path) -> Iterator[Row]:
         yield from free_runs("Silverbox", " mV", train, tests, nonlinear=bool(nonlinear))
 
 
-def tanks(folder: Path) -> Iterator[Row]:
+def free_run_error(result: bellwork.Identified, u: Reals, y: Reals, warmup: int = WARMUP) -> Reals:
+    run = bellwork.predict(result.model, np.c_[u, y], warmup=warmup)
+    return rms((run - y)[warmup:], axis=0)
+
+
+def over_linear(seed: int) -> float:
+    """The error of `nonlinear` on the fresh rows of a varied plant, over that without it."""
+    (u, y), fresh = varied_records(seed)
+    linear, curved = (bellwork.identify(inputs=u, outputs=y, nonlinear=n) for n in (False, True))
+    return float(free_run_error(curved, *fresh) / free_run_error(linear, *fresh))
+
+
+def varied_plants() -> Iterator[Row]:
+    ratios = [over_linear(seed) for seed in range(30)]
+    yield (
+        "30 varied plants, nonlinear over linear",
+        f"{min(ratios):.2f} to {max(ratios):.2f}",
+        "",
+        "",
+    )
+
+
+def tank_columns(folder: Path) -> Reals:
     file = folder / "cascaded_tanks/dataBenchmark.csv"
-    u, u_test, y, y_test = np.loadtxt(file, delimiter=",", skiprows=1, usecols=range(4)).T
+    return np.loadtxt(file, delimiter=",", skiprows=1, usecols=range(4)).T
+
+
+def tanks_error(folder: Path, cut: int) -> float:
+    u, u_test, y, y_test = tank_columns(folder)
+    result = bellwork.identify(inputs=u[cut:], outputs=y[cut:], nonlinear=True)
+    return float(free_run_error(result, u_test, y_test))
+
+
+def cut_tanks(folder: Path) -> Iterator[Row]:
+    errors = [tanks_error(folder, cut) for cut in range(31)]
+    yield "The same, less 0 to 30 leading rows", f"{min(errors):.3f} to {max(errors):.3f} V", "", ""
+
+
+def heaters_errors(folder: Path, cut: int = 0) -> Reals:
+    rows = np.loadtxt(folder / "tclab/tclab_3s.txt", delimiter=",", skiprows=1)
+    u, y = rows[:, 1:3], rows[:, 3:]
+    result = bellwork.identify(inputs=u[cut:140], outputs=y[cut:140])
+    return free_run_error(result, u[140:], y[140:], warmup=10)
+
+
+def heaters(folder: Path) -> Iterator[Row]:
+    errors, both = [heaters_errors(folder, cut) for cut in range(11)], "{:.2f} and {:.2f} °C".format
+    yield "Two heaters", both(*errors[0]), "", "ARX 0.88 and 1.48"
+    for name, summary in ("median", np.median), ("worst", np.max):
+        yield f"The same, less 0 to 10 leading rows, {name}", both(*summary(errors, 0)), "", ""
+
+
+def pendulum(folder: Path) -> Iterator[Row]:
+    file = loadmat(folder / "pendulum/SinglePendulumDataForParameterEstimation.mat")
+    swings, test = [part[0] for part in file["Y_id"][:, 0]], file["Y_vad"][0, 0][0]
+    result = bellwork.identify(outputs=np.concatenate(swings), dt=0.001, nonlinear=True)
+    runs = (bellwork.predict(m, test) for m in (result.model, result.least_squares))
+    errors = (f"{rms((run - test)[WARMUP:]):.3g} rad" for run in runs)
+    yield "Pendulum, from its angle alone", *errors, f"swing {test.std():.2f} RMS"
+
+
+def tanks(folder: Path) -> Iterator[Row]:
+    u, u_test, y, y_test = tank_columns(folder)
     for nonlinear, published in enumerate(["ARX 0.685", "NARX 0.413, best 0.191"]):
         tests = {"": (u_test, y_test, published)}
         yield from free_runs("Cascaded tanks", " V", (u, y), tests, nonlinear=bool(nonlinear))
@@ -188,8 +251,14 @@ def emps(folder: Path) -> Iterator[Row]:
         yield f"EMPS {name}", f"{own:.4g}", f"{other:.4g}", str(published[name])
 
 
-SIMULATED: list[Callable] = [standard_plant, drifting_plant, random_plants, against_hopfield]
-MEASURED: list[Callable] = [silverbox, tanks, dryer, emps]
+SIMULATED: list[Callable] = [
+    standard_plant,
+    drifting_plant,
+    random_plants,
+    against_hopfield,
+    varied_plants,
+]
+MEASURED: list[Callable] = [silverbox, tanks, cut_tanks, heaters, pendulum, dryer, emps]
 
 
 def table(names: Sequence[str] = ()) -> Iterator[str]:

@@ -193,3 +193,85 @@ def test_a_high_pass_plant_is_no_controller():
     u = np.random.default_rng(0).normal(size=2000)
     plant, _ = posed(u, lfilter([1, -1], [1, -0.9], u))
     assert abs(plant.poles).max() == pytest.approx(0.9, abs=0.005)
+
+
+RESONANCE = -30 + 297.5j
+
+
+def simulated(seed, kind):
+    """Time, input and the two states of a resonance, at a circuit simulator's steps."""
+    rng, ticks = np.random.default_rng(seed), np.arange(60_000)
+    u = rng.uniform(-1, 1, 20).repeat(3000)
+    mode = lfilter([0, 3e-3], [1, -np.exp(RESONANCE * 1e-5)], u)
+    steps = {
+        "two rates": np.r_[[15] * 80, [25] * 72],
+        "double": np.r_[[10] * 100, [20] * 100],
+        "growing": np.r_[1, 1, 2, 4, 8, 16, 32, 36, [50] * 58],
+    }[kind]
+    at = np.r_[0, np.tile(steps, 20).cumsum()[:-1]]
+    return 1e-5 * ticks[at], u[at], np.c_[mode.real, mode.imag][at]
+
+
+@pytest.mark.parametrize("seed,kind", [(0, "two rates"), (1, "double"), (2, "growing")])
+def test_uneven_steps_are_resampled(seed, kind, tmp_path):
+    time, u, x = simulated(seed, kind)
+    with pytest.warns(bellwork.IdentificationWarning, match="resampled"):
+        result = bellwork.identify(
+            inputs=u, outputs=x[:, 1], time=time, input_lags=3, output_lags=2
+        )
+    assert abs(np.log(result.model.poles[-1]) / result.model.dt - RESONANCE) < 3
+
+    result.model.save(tmp_path / "model.json")
+    time, u, x = simulated(seed + 10, kind)
+    rows = {"time": time, "u": u, "y": x[:, 1]}
+    whole = bellwork.predict(tmp_path / "model.json", rows)
+    assert np.std(whole - x[:, 1]) < 0.01 * x.std()
+    run = result.model.predictor(None, 0, 50)
+    pieces = np.split(np.arange(len(time)), range(50, len(time), 7))
+    parts = [run({name: values[piece] for name, values in rows.items()})[0] for piece in pieces]
+    assert np.std(np.vstack(parts)[:, 0] - whole) < 0.005 * x.std()
+
+
+def test_states_at_uneven_steps_are_learned_and_run():
+    time, u, x = simulated(0, "growing")
+    model = bellwork.identify(states=x, inputs=u, time=time).model
+    assert abs(model.poles[-1] - RESONANCE) < 3
+    assert np.std(bellwork.predict(model, np.c_[u, time, x]) - x) < 0.02 * x.std()
+
+
+def test_uneven_rows_are_not_run_as_even_ones():
+    u, y = record(0, 1000)
+    model = bellwork.identify(inputs=u, outputs=y, time=np.arange(1000.0)).model
+    time = np.tile([0.7] * 100 + [1.3] * 100, 5).cumsum()
+    with pytest.raises(bellwork.InputError, match="s apart"):
+        bellwork.predict(model, {"u": u, "y": y, "time": time})
+
+
+@given(st.integers(0, 1000), st.floats(0, 0.3), st.floats(0, 0.2))
+def test_late_stamps_and_lost_rows_are_no_change_of_rate(seed, jitter, lost):
+    rng = np.random.default_rng(seed)
+    time = np.flatnonzero(rng.random(1000) >= lost) + 0.0
+    time += rng.uniform(0, jitter, len(time))
+    assert not timeline(time, "t", 0, np.zeros(len(time) - 1, bool)).longest_step
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_ringing_with_no_input_is_found(seed, tmp_path, capsys):
+    rng = np.random.default_rng(seed)
+    pole, rows = np.exp(-rng.uniform(0.001, 0.005) + 1j * rng.uniform(0.05, 0.3)), np.arange(1000)
+    y = 3 + (pole**rows).real
+    write_csv(data := str(tmp_path / "data.csv"), ["y"], y + rng.normal(0, 0.002, 1000))
+    model, out = str(tmp_path / "model.json"), str(tmp_path / "out.csv")
+    assert main(["identify", data, "--output", "y", "-o", model, "--report", f"{model}.html"]) == 0
+    assert abs(bellwork.load_model(model).poles - pole).min() < 3e-4
+    capsys.readouterr()
+    assert main(["predict", model, data, "-o", out, "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["rmse"] < 0.02
+    assert main(["track", data, "--from", model, "-o", out]) == 0
+
+
+def test_noise_through_a_resonance_is_found_from_the_output_alone():
+    y = lfilter([1], [1, -1.5, 0.8], np.random.default_rng(0).normal(size=3000))
+    with pytest.warns(bellwork.IdentificationWarning):
+        a, _ = bellwork.identify(outputs=y).model.polynomials()
+    assert a.ravel() == pytest.approx([1, -1.5, 0.8], abs=0.03)

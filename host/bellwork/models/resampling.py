@@ -61,7 +61,10 @@ class AtAnyTimes:
                 resampled(signals, time, grid, self._dt, plant.driven_by)
             )
             outside = np.interp(at, grid, beyond) > 0
-            self._last, self._done = np.vstack([self._last[-_REMEMBERED:], values]), int(places[-1]) + 1
+            self._last, self._done = (
+                np.vstack([self._last[-_REMEMBERED:], values]),
+                int(places[-1]) + 1,
+            )
         needed = np.searchsorted(time, self._done * self._dt, "right") - 1
         self._pending = part(known, slice(needed, None))
         return matrix(rows, plant.predicts) if measured else self._read(at), outside

@@ -30,7 +30,8 @@ _EPOCH = 1e9, 3e9
 _FEWEST_ROUNDED, _ROUNDED_SHARE = 5, 0.02
 _MOST_ROUNDING_ERROR = 0.65
 """Half a step, and the error of a line through the stamps."""
-_NEIGHBOURS, _MOST_LONE = 21, 0.02
+_NEIGHBOURS, _LONE = 21, 1.5
+"""A step so much longer than those around it is taken for lost rows."""
 _STRETCH, _EVEN_RATE, _OFTEN = 32, 0.03, 0.1
 """An even rate seldom strays by more than that share, over so many rows."""
 _MOST_LATE = 4
@@ -109,10 +110,7 @@ def timeline(time: Reals, name: str, first_row: int, restarts: Flags) -> Timelin
 def _varies(steps: Reals) -> bool:
     """Whether the rate changes. Rows that are lost here and there, or late stamps, do not count."""
     multiples = steps / np.median(steps)
-    is_lone = multiples > GAP * scipy.ndimage.median_filter(multiples, _NEIGHBOURS)
-    whole = multiples[is_lone].round()
-    if is_lone.mean() < _MOST_LONE or np.mean(abs(multiples[is_lone] - whole) < 0.1) > 0.9:
-        multiples = multiples[~is_lone]
+    multiples = multiples[multiples < _LONE * scipy.ndimage.median_filter(multiples, _NEIGHBOURS)]
     behind = np.cumsum(multiples / multiples.mean() - 1)
     drifts = abs(behind[_STRETCH:] - behind[:-_STRETCH]) > _STRETCH * _EVEN_RATE
     is_wild = np.mean(abs(np.log(multiples)) > np.log(GAP)) > _OFTEN

@@ -37,7 +37,7 @@ class Convergence:
 
 
 class Descent:
-    """Outputs that differ in their terms to learn are learned apart, each conditioned for itself."""
+    """Outputs with different terms to learn are learned apart, each conditioned for itself."""
 
     def __init__(self, problem: Problem) -> None:
         problem, self._gains, self._baseline = problem.in_increments()

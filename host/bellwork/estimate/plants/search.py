@@ -119,7 +119,9 @@ class StructureSearch:
             return selector.search(starts, lambda s: space.allowed(space.neighbours(s)), self._beam)
 
         selector = Selector(scores)
-        best = selector.simplest([linear(coupled=False), linear(coupled=True)], _FOR_COUPLING * self._doubt)
+        best = selector.simplest(
+            [linear(coupled=False), linear(coupled=True)], _FOR_COUPLING * self._doubt
+        )
         if not space.arrays:
             return best
         curved = selector.search(
@@ -129,7 +131,9 @@ class StructureSearch:
             lambda s: space.allowed(chain(space.neighbours(s), space.curve_neighbours(s))),
             self._beam,
         )
-        return selector.simplest([best, curved], _FOR_CURVES * self._doubt) if curved.curves else best
+        return (
+            selector.simplest([best, curved], _FOR_CURVES * self._doubt) if curved.curves else best
+        )
 
     def _score(self, structures: list[Structure]) -> Reals:
         """The mean log of each one's free-run errors on the folds, which no one fold can sway.
