@@ -178,7 +178,7 @@ def test_a_wild_value_is_left_out():
         ({"inputs": U[:, [0, 0]]}, "undetermined.*'u1', 'u2' are duplicates"),
         ({"inputs": np.sin(np.arange(1200) / 7)}, "undetermined.*one sine"),
         ({"inputs": U[:20, 0], "outputs": Y[:20]}, "undetermined.*too few rows"),
-        ({"inputs": None}, "number of inputs"),
+        ({"inputs": None, "dead_time": 3}, "only lags of its outputs"),
         ({"signs": ["u"]}, "only with states"),
         ({"input_lags": 40, "output_lags": 40}, "for those lags"),
         ({"design": "fir-16", "nonlinear": True}, "no arrays"),

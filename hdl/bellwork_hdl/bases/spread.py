@@ -10,8 +10,10 @@ from ..fixed import Reals
 _EVEN_SHARE = 0.25
 """Of the density. It keeps gaps in the data covered, and bounds how far the widths differ."""
 
+_CROWDED = 1.75
+"""Times the mean density. Following less would only put a ripple into the second derivative."""
+
 _MOST_PAST_AN_END = 3
-"""With fewer, the weights must ripple to hold up the ends, and a second derivative shows it."""
 
 
 def scattered(count: int, dimensions: int) -> Reals:
@@ -52,18 +54,27 @@ def steepness(units: int, inputs: int) -> float:
 
 
 def along_a_line(x: Reals, count: int) -> tuple[Reals, Reals]:
-    """Centres at equal steps of the smoothed distribution of `x`, and a few past each end."""
+    """Centres at equal steps of the smoothed distribution of `x`, and one past each end."""
     grid = np.linspace(-1, 1, 64 * count + 1)
     density = scipy.ndimage.gaussian_filter1d(np.histogram(x, grid)[0] / len(x), 32)
     density = (1 - _EVEN_SHARE) * density + _EVEN_SHARE / len(density)
     distribution = np.append(0, np.cumsum(density))
-    past = min(_MOST_PAST_AN_END, max((count - 2) // 4, 1))
-    inner = np.interp(np.linspace(0, distribution[-1], count - 2 * past), distribution, grid)
+    if density.max() < _CROWDED * density.mean():
+        return _evenly(count)
+    inner = np.interp(np.linspace(0, distribution[-1], count - 2), distribution, grid)
     # Gaussians sum to something smooth only if their spacing changes gradually.
-    gaps = np.exp(scipy.ndimage.gaussian_filter1d(np.log(np.diff(inner)), 2))
+    gaps = np.exp(scipy.ndimage.gaussian_filter1d(np.log(np.diff(inner)), 1))
     inner = np.append(0, np.cumsum(gaps)) * 2 / gaps.sum() - 1
-    centres = np.pad(inner, past, mode="reflect", reflect_type="odd").clip(-1.99, 1.99)
+    centres = np.pad(inner, 1, mode="reflect", reflect_type="odd").clip(-1.99, 1.99)
     return centres[:, None], np.gradient(centres)
+
+
+def _evenly(count: int) -> tuple[Reals, Reals]:
+    """Where no unit is needed for a crowd, more go past the ends, which spares a ripple."""
+    past = min(_MOST_PAST_AN_END, max((count - 2) // 4, 1))
+    width = spacing(count - 2 * past, 1)
+    centres = (np.arange(count) - past) * width - 1
+    return centres.clip(-1.99, 1.99)[:, None], np.full(count, width)
 
 
 def in_clusters(x: Reals, count: int) -> tuple[Reals, Reals]:
