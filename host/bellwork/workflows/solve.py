@@ -9,7 +9,7 @@ from bellwork_hdl.errors import InputError, Option, require_between
 from ..driver import Device
 from ..estimate.guards import guarded_map
 from ..estimate.maps.choice import Sizes
-from ..estimate.maps.direct import first_representable, solve_directly
+from ..estimate.maps.direct import first_representable, require_solvable, solve_directly
 from ..estimate.maps.form import MapForm
 from ..estimate.maps.gaps import Gaps
 from ..estimate.maps.groups import independent_groups
@@ -80,10 +80,7 @@ def solve(
 
     smooths, gaps, crowded = None, [], []
     if method == "direct":
-        if largest.design.basis.hidden_sets:
-            raise InputError(
-                f"a {largest.design.basis.kind()} is not linear in its weights; use fit"
-            )
+        require_solvable(largest)
         wanted = given_smooth(("auto" if tikhonov is None else 0) if smooth is None else smooth)
         groups = independent_groups(form, inside)
         task = with_warps(Task(inside, groups, form, wanted, solved=True, tikhonov=tikhonov))

@@ -15,6 +15,9 @@ from .tuning import sizes_below, tuning_for
 
 _NO_EVIDENCE = SOME_EVIDENCE / 16
 
+_ROUNDING = 3e-5
+"""Of a score. Each size rounds the inputs differently, which many rows would take for evidence."""
+
 _FINEST_CODES = 2
 """A validated error of fewer codes than this is the core's own rounding, which no size can mend."""
 
@@ -36,7 +39,8 @@ class Sizes:
     def chosen(self) -> tuple[Trial, float]:
         """The trial of the best size, and λ."""
         task = self.task
-        trial = self.trial(task.form.size or self._best_degree() or self._shrunk(self.grown()))
+        smaller = self._best_solved if task.solved else self._shrunk
+        trial = self.trial(task.form.size or self._best_degree() or smaller(self.grown()))
         if task.smooth is not None:
             return trial, task.smooth
         smooth = best_smooth(trial)
@@ -79,22 +83,29 @@ class Sizes:
         trial = self.trial(size)
         return trial.penalised and trial.score(STRAIGHT_LINE_SMOOTH) < self._floor
 
+    def _best_solved(self, size: int) -> int:
+        """A solve is as quick with any λ, so each size has its own. A coarse grid smooths too."""
+        margin = SOME_EVIDENCE / self.trial(size).forecast.group_count
+        return Selector[int].by(self.score).simplest([size, *sizes_below(size)], margin)
+
     def _shrunk(self, size: int) -> int:
         """The smallest size that scores as well as any, at the λ that suits `size`."""
         trial, tuning, smooth = self.trial, self._tuning, best_smooth(self.trial(size))
         if self._is_exact_line(size):
             # A grid that is not full has room for the penalty to hold its ends straight.
             return max(sizes_below(size), default=size)
-        floor = -math.inf if self.task.solved else self._floor  # A solve is quick at any size.
         selector = Selector[int].by(lambda size: trial(size).score(smooth))
         tried, accepted, groups = [size], [size], trial(size).forecast.group_count
         for smaller in sizes_below(size):
             if smooth and smaller < tuning.modest_size and not trial(accepted[-1]).is_stiff(smooth):
                 break
             tried.insert(0, smaller)
-            if selector.simplest(tried, _NO_EVIDENCE / groups, floor) == smaller:
+            if (
+                selector.simplest(tried, max(_NO_EVIDENCE / groups, _ROUNDING), self._floor)
+                == smaller
+            ):
                 accepted.append(smaller)
         # Rows that the forecast has not seen support a finer map.
         unseen = trial(accepted[-1]).share_seen < 1
-        finer = unseen and len(accepted) > 1 and min(map(selector.score, accepted)) >= floor
+        finer = unseen and len(accepted) > 1 and min(map(selector.score, accepted)) >= self._floor
         return accepted[-2 if finer else -1]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import scipy
 
+from bellwork_hdl.bases.gaussian import Gaussian
 from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Reals
 
@@ -14,7 +15,16 @@ from ..least_squares import LeastSquares, normal_equations
 from .gaps import Gaps
 from .trial import TIKHONOVS, Trial
 
+MAX_WEIGHTS = 5000
 _FEATURES_AT_ONCE = 1 << 21
+
+
+def require_solvable(blank: StaticMap) -> None:
+    basis = blank.design.basis
+    if basis.hidden_sets:
+        raise InputError(f"a {basis.kind()} is not linear in its weights; use fit")
+    if isinstance(basis, Gaussian) and (blank.size + basis.window) ** basis.inputs > MAX_WEIGHTS:
+        raise InputError(f"a direct solve takes at most {MAX_WEIGHTS} weights; use fit")
 
 
 def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, StaticMap]:

@@ -23,7 +23,6 @@ from .warping import with_warps
 
 _STEPS = [2.0**-n for n in range(7)]
 _FEWEST_TRIAL_ROWS, _MOST_TRIAL_ROWS, _TRIAL_SHARE = 4000, 20_000, 0.005
-_MOST_SOLVED_ROWS = 1 << 14
 
 _SWEEP = 1 / 16
 """The inputs sweep if they usually move by less than this share of their range from row to row."""
@@ -74,9 +73,9 @@ def _for_least_squares(form: MapForm, rows: Rows) -> tuple[StaticMap, float]:
     form, inside = replace(form, imposed=largest.design), largest.shuffled_in_range(rows)
     if row_count(inside) < 2:
         return largest, math.inf
-    some, count = part(inside, slice(_MOST_SOLVED_ROWS)), min(row_count(inside), _MOST_SOLVED_ROWS)
+    count = row_count(inside)
     tikhonov = FLOOR / largest.step / count
-    task = Task(some, np.arange(count), form, smooth=0, solved=True, tikhonov=tikhonov)
+    task = Task(inside, np.arange(count), form, smooth=0, solved=True, tikhonov=tikhonov)
     selector = Selector[int].by(lambda size: Trial(task, size).score(0))
     size = selector.best([largest.size, *([] if form.size else sizes_below(largest.size))])
     return form.blank(size).placed(rows), selector.score(size)

@@ -25,7 +25,7 @@ STRAIGHT_LINE_SMOOTH = 10.0
 """At this λ any map is linear to about a code, so a greater one is taken for it."""
 
 _FEWEST_PASSES, _MOST_PASSES = 3, 10_000
-_MOST_ROWS, _MOST_PRODUCTS = 1 << 16, 1 << 28
+_MOST_ROWS, _MOST_SOLVED_ROWS, _MOST_PRODUCTS = 1 << 16, 1 << 14, 1 << 28
 """Bound the rows that a forecast is made from, and the work of their Gram matrix."""
 
 _MEAN_STEP = 0.35
@@ -50,7 +50,8 @@ class Trial:
         self.largest_step = GENTLE_STEP if task.stops_early else tuning.largest_step
 
         model, design = self.model, blank.design
-        self.rows_seen = min(task.row_count, _MOST_ROWS, _MOST_PRODUCTS // design.bank_count**2)
+        most = _MOST_SOLVED_ROWS if task.solved else _MOST_ROWS
+        self.rows_seen = min(task.row_count, most, _MOST_PRODUCTS // design.bank_count**2)
         samples, _ = model.samples(part(task.rows, slice(self.rows_seen)), learn=True)
         positions = model.positions(samples["x"])
         targets = design.formats.data.decode(samples["target"][:, : len(model.outputs)])
