@@ -106,3 +106,9 @@ def test_the_commands_and_their_files_say_where_the_weights_came_from(tmp_path, 
     assert main(["diffuse", model, "--width", "1", "-o", model, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["solved_on_host"] == "forward diffusion"
     assert main(["diffuse", model, "--width", "-1", "-o", model]) == 2
+
+
+def test_the_sums_of_a_solved_surface_are_not_clipped():
+    rng = np.random.default_rng(0)
+    x = rng.random((500, 3))
+    assert solve(x, np.sin(3 * x.sum(axis=1)) * (1 + x[:, 0]), size=4).saturation.total == 0

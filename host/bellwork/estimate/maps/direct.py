@@ -54,7 +54,9 @@ def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, Stati
 
     larger = [alpha for alpha in TIKHONOVS if task.tikhonov is None and alpha > trial.tikhonov]
     tries = ((alpha, weights(alpha)) for alpha in (trial.tikhonov, *larger))
-    tikhonov, solved = first_representable(blank, tries)
+    tikhonov, solved = first_representable(
+        blank, (each for each in tries if not larger or trial.is_safe(each[1]))
+    )
     shape = len(smooths), *blank.design.bank_addresses.shape[1:]
     return tikhonov, blank.solved(solved.T.reshape(shape), "direct solve")
 

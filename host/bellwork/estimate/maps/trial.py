@@ -97,7 +97,7 @@ class Trial:
 
         def score(tikhonov: float) -> float:
             solution = self._minimum(0, tikhonov)
-            fits = self.model.can_represent(validation.weights(solution))
+            fits = self.is_safe(validation.weights(solution))
             return float(validation.validate(solution).scores.mean()) if fits else math.inf
 
         return Selector[float].by(score).best(TIKHONOVS[::-1])
@@ -109,6 +109,10 @@ class Trial:
         if self.overhang:  # The limits must let every curvature row through.
             start = start.with_codes(input_low=self.grid.min(0), input_high=self.grid.max(0))
         return start
+
+    def is_safe(self, weights: Reals) -> bool:
+        """Whether no weight, and no sum on the way to a prediction, can be clipped."""
+        return self.model.can_represent(weights * self.tuning.partial_gain)
 
     def is_stiff(self, smooth: float) -> bool:
         """Whether the penalty outweighs the data, which must then take small steps."""

@@ -1,5 +1,6 @@
 """What is known of each basis that makes a fit quicker or better. A basis need not have any."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -60,6 +61,11 @@ class Tuning[B: Static = Any]:
         """To learn in one fit. A sample costs more the more weights it touches."""
         return 4e6 / np.prod(self.basis.banks) ** 0.25
 
+    @property
+    def partial_gain(self) -> float:
+        """The most that a core's sum along all axes but one can be, over the largest weight."""
+        return 1.0
+
     def cells(self, size: int) -> int:
         """Into about this many parts the map can divide an input's range."""
         return size - 1
@@ -79,6 +85,10 @@ class GaussianTuning(Tuning[Gaussian]):
         if inputs > 1:
             usual = min(usual, max(SMALLEST_SIZE, round((8 * rows) ** (1 / inputs))))
         return [usual, *(size for size in larger if (2 * size) ** inputs <= 2 * rows)]
+
+    @property
+    def partial_gain(self) -> float:
+        return (self.basis.sigma * math.sqrt(2 * math.pi)) ** (self.basis.inputs - 1)
 
     def overhang(self, size: int) -> float:
         """The data barely reaches the outer weights. Left alone, they make the ends ring."""
