@@ -213,3 +213,23 @@ def test_thurber_is_held_out_as_well_as_by_a_spline(data_dir):
 def test_varied_curves_are_fitted_as_well_as_by_a_spline():
     ratios = [curves.over_spline(seed, curves.bellwork_smoother()) for seed in range(50)]
     assert np.median(ratios) <= 1 and max(ratios) <= 1.5
+
+
+@methods
+@pytest.mark.parametrize("points", [2, 3, 5])
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_a_few_calibration_points_are_met(method, points, repeats):
+    x = np.linspace(0, 1, points).repeat(repeats)
+    result = method(x, x**2)
+    assert result.rmse < 1e-3 and not result.gaps
+
+
+def test_a_few_points_are_met_by_any_basis():
+    assert bellwork.solve([0, 1, 2], [1, 3, 5], basis="sigmoid", device="model").rmse < 2e-3
+    x = np.indices((3, 3)).reshape(2, -1).T
+    assert bellwork.solve(x, (x**2).sum(axis=1), basis="bernstein", device="model").rmse < 2e-3
+
+
+def test_an_input_may_stay_at_an_end_of_its_range():
+    y = np.random.default_rng(0).normal(size=20)
+    assert bellwork.solve(0 * y, y, ranges={"x": (0, 2)}).rmse == pytest.approx(y.std(), rel=0.01)

@@ -227,9 +227,19 @@ def test_uneven_steps_are_resampled(seed, kind, tmp_path):
     whole = bellwork.predict(tmp_path / "model.json", rows)
     assert np.std(whole - x[:, 1]) < 0.01 * x.std()
     run = result.model.predictor(None, 0, 50)
-    pieces = np.split(np.arange(len(time)), range(50, len(time), 7))
+    pieces = np.split(np.arange(len(time)), range(50, len(time)))
     parts = [run({name: values[piece] for name, values in rows.items()})[0] for piece in pieces]
     assert np.std(np.vstack(parts)[:, 0] - whole) < 0.005 * x.std()
+
+
+def test_a_warm_up_must_span_the_lags():
+    time = np.r_[np.geomspace(1e-6, 1e-3, 60), np.tile([0.015] * 50 + [0.025] * 50, 9)].cumsum()
+    rows = {"y": np.exp(-0.1 * time) * np.cos(4 * time + 1), "time": time}
+    with pytest.warns(bellwork.IdentificationWarning):
+        model = bellwork.identify(outputs=rows["y"], time=time).model
+    assert np.std(bellwork.predict(model, rows, warmup=110) - rows["y"]) < 0.01
+    with pytest.raises(bellwork.InputError, match="larger warmup"):
+        bellwork.predict(model, rows)
 
 
 def test_states_at_uneven_steps_are_learned_and_run():
@@ -268,10 +278,12 @@ def test_a_ringing_with_no_input_is_found(seed, tmp_path, capsys):
     assert main(["predict", model, data, "-o", out, "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["rmse"] < 0.02
     assert main(["track", data, "--from", model, "-o", out]) == 0
+    assert np.std(bellwork.predict(model, np.where(rows < 50, y, np.nan)) - y) < 0.02
 
 
-def test_noise_through_a_resonance_is_found_from_the_output_alone():
-    y = lfilter([1], [1, -1.5, 0.8], np.random.default_rng(0).normal(size=3000))
+@pytest.mark.parametrize(("seed", "rows"), [(0, 2000), (1, 800), (2, 300)])
+def test_noise_through_a_resonance_is_found_from_the_output_alone(seed, rows):
+    y = lfilter([1], [1, -1.5, 0.7], np.random.default_rng(seed).normal(size=rows))
     with pytest.warns(bellwork.IdentificationWarning):
         a, _ = bellwork.identify(outputs=y).model.polynomials()
-    assert a.ravel() == pytest.approx([1, -1.5, 0.8], abs=0.03)
+    assert a.ravel() == pytest.approx([1, -1.5, 0.7], abs=2 / rows**0.5)

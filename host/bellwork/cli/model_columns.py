@@ -33,7 +33,9 @@ def stream_rows(
     time, first = model.time if isinstance(model, bellwork.models.Plant) else None, None
     for table in options.stream_data(args, [*sources.values()], keep_empty, [*others.values()]):
         first = first or table
-        sources |= {name: source for name, source in others.items() if source in table}
+        sources |= {
+            name: source for name, source in others.items() if source in table or name in renamed
+        }
         yield {
             name: table.elapsed(source, first) if name == time else table[source]
             for name, source in sources.items()

@@ -30,11 +30,11 @@ _SETTLING, _FADING = 3, 4
 
 def guarded_map(model: StaticMap, rows: Rows, residuals: Reals) -> StaticMap:
     """`rows` are in the order of their record, and `residuals[row, output]` in any."""
-    codes, targets = model.unrounded(model.in_range(rows))
+    positions, targets = model.unrounded(model.in_range(rows))
     per_code = [column.scale.per_code for column in model.outputs]
     errors = model.design.formats.data.decode(residuals / per_code)
     share = _noise_share(rms(errors, axis=0), targets)
-    jitters = [_jitter(x, share) for x in model.design.formats.data.decode(codes).T]
+    jitters = [_jitter(x, share) for x in model.design.formats.data.decode(positions).T]
     return _guarded(model, jitters, _HOLD, _limits(errors, _MAP_DEVIATIONS), _PATIENCE)
 
 

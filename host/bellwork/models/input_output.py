@@ -202,6 +202,8 @@ class InputOutputModel(Plant[Arx | Fir]):
         return np.linalg.solve(a, b).astype(complex)
 
     def to_control(self) -> Any:
+        if not self.driven_by:
+            raise InputError("a model with no input has no transfer function")
         numerators, denominator = self.transfer_function()
         denominators = np.broadcast_to(denominator, numerators.shape)
         control = require("control", "control")
@@ -215,7 +217,7 @@ class InputOutputModel(Plant[Arx | Fir]):
         simulate, count = super().predictor(device, order, warmup), 0
         before: Rows = {name: np.zeros(0) for name in self.predicts_from}
         if self.longest_step:
-            simulate = AtAnyTimes(self, simulate, measured=warmup > 0)
+            simulate = AtAnyTimes(self, measured=warmup > 0)
         check = self._steps if self.longest_step else self.check_timing
 
         def run(rows: Rows) -> tuple[Reals, Flags]:

@@ -23,7 +23,7 @@ from .model import Learned, Model, Predictor, Tracker
 from .rows import Rows, checked, concatenated, part, row_count
 from .scale import Column
 from .terms import ArrayCodes, SignCodes, Terms
-from .timing import SHORTEST_STEP, time_steps
+from .timing import SHORTEST_STEP, rate_varies, time_steps
 
 Complexes = NDArray[np.complex128]
 
@@ -32,9 +32,6 @@ FREE_RUN_LIMIT = 1e6
 
 _FARTHEST = 1e60
 """Wild values stop here, so that their squares are finite."""
-
-_STRETCH, _STRETCH_SLACK = 64, 6
-"""In rows. The rate must also hold over each such stretch."""
 
 _SHORTEST_READING, _LONGEST_READING = 16, 512
 """Rows between readings of the weights, while a plant is tracked."""
@@ -192,16 +189,15 @@ class Plant[B: Regression | Fir = Any](Model[B]):
         steps = self._steps(rows, before, first_row)
         if not (self.dt and len(steps)):
             return
-        # Jitter moves a span by a step or two; another rate moves it in proportion.
-        ends = np.append(0, steps.cumsum())
-        for count in len(steps), min(len(steps), _STRETCH):
-            spans = ends[count:] - ends[:-count]
-            strays, slack = abs(spans / self.dt - count), 3 + self.time_rounding / self.dt
-            if strays.max() > slack + max(count / 50, _STRETCH_SLACK * (count < len(steps))):
-                raise InputError(
-                    f"the rows are {spans[strays.argmax()] / count:.6g} s apart, and the model was "
-                    f"learned on rows {self.dt:.6g} s apart"
-                )
+        # Jitter moves the span by a step or two; another rate moves it in proportion.
+        slack = 3 + self.time_rounding / self.dt + len(steps) / 50
+        if abs(steps.sum() / self.dt - len(steps)) > slack:
+            raise InputError(
+                f"the rows are {steps.mean():.6g} s apart, and the model was learned on rows "
+                f"{self.dt:.6g} s apart"
+            )
+        if not self.time_rounding and rate_varies(steps):
+            raise InputError(f"the time steps vary; resample the rows to {self.dt:.6g} s apart")
 
     def _steps(self, rows: Rows, before: Rows, first_row: int) -> Reals:
         """From each row's last to itself, if there are time stamps. A gap is refused."""

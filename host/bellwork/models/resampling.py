@@ -5,17 +5,22 @@ from collections.abc import Collection
 import numpy as np
 import scipy
 
+from bellwork_hdl.errors import InputError, Option
 from bellwork_hdl.fixed import Flags, Reals
 
-from .model import Predictor
 from .plant import Plant
-from .rows import Rows, concatenated, matrix, part
+from .rows import Rows, concatenated, matrix, part, row_count
 
-_REMEMBERED = 4
-"""Even rows, so that a cubic through them carries on into the next piece."""
+_AHEAD = 3
+"""Even rows, so that a cubic has some at both sides of any time."""
+
+_STILL = 4
+"""Codes. Outputs that move less are at rest, and need no longer past."""
 
 
-def resampled(rows: Rows, time: Reals, grid: Reals, dt: float, held: Collection[str]) -> Rows:
+def resampled(
+    rows: Rows, time: Reals, grid: Reals, dt: float, held: Collection[str]
+) -> dict[str, Reals]:
     """At the times `grid`. A column that is `held` gives its mean over the `dt` that follows."""
     time, grid = time - time[0], grid - time[0]
     edges = np.append(time, max(time[-1], grid.max(initial=0)) + 2 * dt)
@@ -39,38 +44,50 @@ class AtAnyTimes:
     measured: whether the first piece holds the outputs, as a warm-up.
     """
 
-    def __init__(self, plant: Plant, simulate: Predictor, *, measured: bool) -> None:
+    def __init__(self, plant: Plant, *, measured: bool) -> None:
         assert plant.dt
-        self._plant, self._simulate, self._measured, self._dt = plant, simulate, measured, plant.dt
-        self._pending: Rows = {name: np.zeros(0) for name in plant.predicts_from}
+        self._plant, self._measured, self._dt = plant, measured, plant.dt
         self._origin, self._done = np.nan, 0
-        self._last = np.zeros((0, len(plant.outputs)))
+        self._pending: Rows = {name: np.zeros(0) for name in plant.predicts_from}
+        self._even: Rows = {name: np.zeros(0) for name in (*plant.driven_by, *plant.predicts)}
 
     def __call__(self, rows: Rows) -> tuple[Reals, Flags]:
         plant, (measured, self._measured) = self._plant, (self._measured, False)
         known = concatenated([self._pending, rows])
-        self._origin = self._origin if self._done else plant.seconds(rows)[0]
+        self._origin = plant.seconds(rows)[0] if np.isnan(self._origin) else self._origin
         time, at = (plant.seconds(each) - self._origin for each in (known, rows))
-        # An even row waits until all of its input is known.
-        places = np.arange(self._done, max(int(time[-1] / self._dt), 1))
-        outside = np.zeros(len(at), bool)
-        if len(places):
-            signals = known | {name: rows[name] for name in plant.predicts if measured}
-            grid = places * self._dt
-            values, beyond = self._simulate(
-                resampled(signals, time, grid, self._dt, plant.driven_by)
+        # An even row is final once all of its input is known. Until then the last is taken to hold.
+        final = max(int(time[-1] / self._dt), measured)
+        grid = np.arange(self._done, final if measured else final + _AHEAD) * self._dt
+        new = resampled(rows if measured else known, time, grid, self._dt, plant.driven_by)
+        if measured:
+            self._require_enough(rows, final)
+            even, answer = new, (matrix(rows, plant.predicts), np.zeros(len(at), bool))
+        else:
+            values, beyond = self._run_on(new)
+            even = concatenated(
+                [self._even, new | dict(zip(plant.predicts, values.T, strict=True))]
             )
-            outside = np.interp(at, grid, beyond) > 0
-            self._last, self._done = (
-                np.vstack([self._last[-_REMEMBERED:], values]),
-                int(places[-1]) + 1,
-            )
-        needed = np.searchsorted(time, self._done * self._dt, "right") - 1
-        self._pending = part(known, slice(needed, None))
-        return matrix(rows, plant.predicts) if measured else self._read(at), outside
+            places = np.arange(-row_count(self._even), len(grid)) + self._done
+            spline = scipy.interpolate.CubicSpline(places * self._dt, matrix(even, plant.predicts))
+            even, answer = part(even, slice(-_AHEAD)), (spline(at), np.interp(at, grid, beyond) > 0)
 
-    def _read(self, at: Reals) -> Reals:
-        if len(self._last) == 1:
-            return self._last.repeat(len(at), axis=0)
-        places = np.arange(self._done - len(self._last), self._done)
-        return scipy.interpolate.CubicSpline(places, self._last)(at / self._dt)
+        self._even = {name: even[name][-plant.reach - _AHEAD :] for name in self._even}
+        needed = max(np.searchsorted(time, final * self._dt, "right") - 1, 0)
+        self._done, self._pending = final, part(known, slice(needed, None))
+        return answer
+
+    def _run_on(self, inputs: Rows) -> tuple[Reals, Flags]:
+        simulate = self._plant.simulator(remembered := row_count(self._even))
+        if remembered:
+            simulate(self._even)
+        return simulate(inputs)
+
+    def _require_enough(self, warm_up: Rows, even_rows: int) -> None:
+        plant = self._plant
+        moves = any(np.ptp(warm_up[c.name]) > _STILL * c.scale.per_code for c in plant.outputs)
+        if moves and even_rows < plant.reach:
+            raise InputError(
+                t"the warm-up must span {plant.reach * self._dt:.3g} s, which is as far as the "
+                t"model looks back; give a larger {Option('warmup')}"
+            )

@@ -100,14 +100,14 @@ def timeline(time: Reals, name: str, first_row: int, restarts: Flags) -> Timelin
             dt = float(np.diff(even)[~(gaps | restarts)].mean())
             return Timeline(even, dt, rounding, gaps, restarts)
     _refuse_any((steps == 0) & ~restarts, steps, name, first_row)
-    varies = _varies(steps[~restarts])
+    varies = rate_varies(steps[~restarts])
     longest = _VARYING_GAP * np.quantile(steps[~restarts], 0.95) if varies else GAP * usual
     gaps = ~restarts & (steps > longest)
     kept = steps[~(gaps | restarts)]
     return Timeline(time, float(kept.mean()), 0.0, gaps, restarts, float(varies * kept.max()))
 
 
-def _varies(steps: Reals) -> bool:
+def rate_varies(steps: Reals) -> bool:
     """Whether the rate changes. Rows that are lost here and there, or late stamps, do not count."""
     multiples = steps / np.median(steps)
     multiples = multiples[multiples < _LONE * scipy.ndimage.median_filter(multiples, _NEIGHBOURS)]

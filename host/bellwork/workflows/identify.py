@@ -222,7 +222,8 @@ def _identified(
     with problem.plant.on(device) as opened, progress_bar("learning", cost, show=progress) as bar:
         convergence = descent.learn(opened, bar.update)
 
-    outside = max(convergence.saturation.out_of_range - record.left_out.count, 0)
+    bad = record.left_out.count if record.ranges else int(np.sum(~record.inside))
+    outside = max(convergence.saturation.out_of_range - bad, 0)
     convergence = replace(
         convergence, saturation=replace(convergence.saturation, out_of_range=outside)
     )

@@ -1,6 +1,6 @@
 """Running a model without learning."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import cast
@@ -34,9 +34,8 @@ def predict(
     model = load_model(model)
     always, at_first = columns_read(model, warmup)
     columns = select([*always, *at_first], data)
-    rows = checked({name: columns[name] for name in always})
+    rows = checked({name: columns[name] for name in always}, may_be_empty=not model.predicts_from)
     measured = checked({name: columns[name][:warmup] for name in at_first})
-    checked(part(rows, slice(warmup)) | measured if measured else {})
     with open_prediction(model, device, order, warmup) as run:
         answers = list(run.answers(pieces(rows), measured))
         run.saturation().warn()
@@ -63,11 +62,14 @@ class Prediction:
         self._warmup = warmup if model.warms_up_from else 0
         self._targets = () if order else model.predicts
         self._norms, self._scored = np.zeros(len(self._targets)), np.zeros(len(self._targets))
+        self._warms_up_from = [*model.predicts_from, *model.warms_up_from]
         self._predictor = model.predictor(cast(Device, device), order, warmup)
 
     def answers(self, data: Iterable[Rows], measured: Rows) -> Iterator[Reals]:
         """Piece by piece. `measured` holds the warm-up's columns, if `data` does not."""
-        for rows in _warm_up_first(iter(data), measured, self._warmup) if self._warmup else data:
+        if self._warmup:
+            data = _warm_up_first(iter(data), measured, self._warmup, self._warms_up_from)
+        for rows in data:
             values, outside = self._predictor(rows)
             self._score(rows, values)
             self.rows += len(values)
@@ -103,14 +105,17 @@ def open_prediction(
         yield Prediction(model, opened, order, warmup)
 
 
-def _warm_up_first(data: Iterator[Rows], measured: Rows, warmup: int) -> Iterator[Rows]:
+def _warm_up_first(
+    data: Iterator[Rows], measured: Rows, warmup: int, names: Sequence[str]
+) -> Iterator[Rows]:
     gathered, count = [], 0
     for piece in data:
         gathered.append(piece)
         if (count := count + row_count(piece)) >= warmup:
             break
     head = concatenated(gathered)
-    yield part(head, slice(warmup)) | dict(measured)
+    first = part(head, slice(warmup)) | dict(measured)
+    yield checked({name: first[name] for name in names})
     if count > warmup:
         yield part(head, slice(warmup, None))
     yield from data

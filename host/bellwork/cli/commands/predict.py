@@ -53,7 +53,9 @@ def run(args: Namespace) -> Answer:
             list(model_columns.stream_rows(head, model, at_first))
         )
 
-    data = model_columns.stream_rows(args, model, always, optional=model.predicts)
+    data = model_columns.stream_rows(
+        args, model, always, keep_empty=not model.predicts_from, optional=model.predicts
+    )
     opened = bellwork.workflows.predict.open_prediction(model, args.device, args.order, args.warmup)
     with opened as run:
         with open_output(args.out) as file, bellwork.progress.progress_bar("predicting") as bar:

@@ -23,7 +23,7 @@ from .trial import Trial
 _WIDE, _MARGIN = 16, 4
 """In cells. The penalty goes on for a margin past each edge, as past the ends of the range."""
 
-_DEVIATIONS, _SHRINK = 2, 1.4
+_DEVIATIONS, _SHRINK, _UNUSUAL = 2, 1.4, 4
 
 
 class Gaps:
@@ -36,6 +36,7 @@ class Gaps:
         can_sag &= trial.tuning.is_local
         taken = np.unique(model.unrounded(trial.task.rows)[0].round()) if can_sag else np.zeros(1)
         wide = np.flatnonzero(np.diff(taken) > _WIDE * self._cell)
+        self._usual = np.median(np.diff(taken)) if len(wide) else 0
         self._edges, self._ends = np.c_[taken[wide], taken[wide + 1]], taken[[0, -1]]
 
     def __len__(self) -> int:
@@ -43,8 +44,9 @@ class Gaps:
 
     @property
     def ranges(self) -> list[Range]:
-        """In the user's units."""
-        ends = (self._model.inputs_at(edges[:, None]) for edges in self._edges)
+        """In the user's units, those that are much wider than the rows usually lie apart."""
+        unusual = self._edges[np.ptp(self._edges, axis=1) > _UNUSUAL * self._usual]
+        ends = (self._model.inputs_at(edges[:, None]) for edges in unusual)
         return [(float(low), float(high)) for each in ends for low, high in each.values()]
 
     def contain(self, positions: Codes | Reals, margin: float = 0) -> Flags:

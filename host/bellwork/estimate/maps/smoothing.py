@@ -15,6 +15,9 @@ from .trial import STRAIGHT_LINE_SMOOTH, Trial
 SOME_EVIDENCE, STRONG_EVIDENCE = 4, 40
 """Groups of rows × a change of log MSE. One useless parameter changes that by about 1."""
 
+_ALIKE = 0.5
+"""Of the scores of fits that pass through all their rows, but for rounding."""
+
 _FINEST = 1 / 8
 """Of a decade."""
 
@@ -36,6 +39,10 @@ def best_smooth(
     """The arguments are those of `likeliest_smooth`."""
     if trial.task.smooth is not None or not trial.penalised:
         return trial.task.smooth or 0.0
+    if trial.is_scant:
+        decades = range(round(math.log10(STRAIGHT_LINE_SMOOTH / trial.least_smooth)) + 1)
+        smooths = [STRAIGHT_LINE_SMOOTH / 10**n for n in (0, *decades)]
+        return Selector[float].by(partial(trial.score, output=output)).simplest(smooths, _ALIKE)
     likeliest = likeliest_smooth(trial, output, near=near, rough=rough)
 
     def score(smooth: float) -> float:

@@ -103,6 +103,11 @@ class Trial:
         return Selector[float].by(score).best(TIKHONOVS[::-1])
 
     @property
+    def is_scant(self) -> bool:
+        """Whether the rows are too few to tell a curve from noise."""
+        return self.forecast.group_count <= 2 * 2 ** len(self.model.inputs) + 1
+
+    @property
     def start(self) -> StaticMap:
         """The blank map as it is while it learns."""
         start = self.tuning.while_learning(self.model)
@@ -124,8 +129,11 @@ class Trial:
         return self._validations[smooth]
 
     def score(self, smooth: float, output: int | None = None) -> float:
-        """The log of an output's cross-validated error, or their mean."""
-        scores = self.validation(smooth).scores
+        """The log of an output's validated error, or their mean. Scant rows are just fitted."""
+        validation, lsb = self.validation(smooth), self.model.design.formats.data.lsb
+        scores = validation.scores
+        if self.is_scant:
+            scores = np.log(validation.noise * (1 - validation.freedom_share) + lsb**2)
         return float(scores.mean() if output is None else scores[output])
 
     def deviance(self, smooth: float, output: int | None = None) -> float:

@@ -97,7 +97,7 @@ def _starts(x: Reals, limits: Range) -> Iterator[Warp]:
             yield logarithm
             continue
         distances = abs(x - origin)
-        nearest = np.quantile(distances[distances > 0], 0.05)
+        nearest = np.quantile(np.append(distances[distances > 0], span), 0.05)
         yield Warp(origin, float(np.clip(nearest, span / _MOST_RATIO, span / _USUAL_RATIO)))
 
 

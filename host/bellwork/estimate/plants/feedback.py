@@ -43,19 +43,11 @@ def under_feedback(
     return _by_next_row(pilots, replace(space, dead_time=max(space.dead_time, 1)))
 
 
-def driven_by_noise(
-    record: Recording, inputs: Sequence[str], outputs: Sequence[str], space: Space
-) -> Structure | None:
-    """The structure of a plant with no input, which goes on moving long after it should rest."""
-    if inputs or space.arrays or record.follows(_REACH).sum() < _FEWEST_ROWS:
+def driven_by_noise(record: Recording, outputs: Sequence[str], space: Space) -> Structure | None:
+    """The structure of a plant with no input, if its record is long enough to give one."""
+    if record.follows(_REACH).sum() < 2 * _REACH:
         return None
-    pilots = Pilot.for_each(record, inputs, outputs, _REACH)
-    for pilot in pilots:
-        radius = max(pilot.fit(_REACH - 1, [], shift).radius for shift in (0, 3, 6))
-        early, late = (half.var() for half in np.array_split(pilot.y[pilot.usable], 2))
-        if radius**record.longest_run > math.exp(-_GROWTH) or late < early / 10:
-            return None
-    return _by_next_row(pilots, space)
+    return _by_next_row(Pilot.for_each(record, (), outputs, _REACH), space)
 
 
 def _is_held_by_feedback(pilot: Pilot) -> bool:

@@ -34,6 +34,8 @@ from .structure import Space, Structure, own_terms
 _FEWEST_ROWS = 30
 _MOST_TAPS, _USUAL_DEAD_TIME = 16, 255
 """The search goes no further, unless the user or a plain late response calls for more."""
+_MOSTLY = 0.5
+"""Of the variance."""
 _ONE_TONE = 300
 """Three samples of one sine depend on each other: their condition number is past this."""
 
@@ -139,13 +141,15 @@ class OutputForm:
             record = record.with_warning(
                 "the loop was closed, so the lags were chosen by the error one row ahead"
             )
-        elif structure := driven_by_noise(record, self.inputs, self.outputs, space):
-            record = record.with_warning(
-                "only noise drives it, so the lags were chosen by the error one row ahead"
-            )
         else:
             search = StructureSearch(space, blank.design.formats.data, x, y, usable)
             structure = search.best(dead_times, tick)
+            is_noise = not self.inputs and search.unexplained(structure) > _MOSTLY
+            if is_noise and (by_noise := driven_by_noise(record, self.outputs, space)):
+                structure = by_noise
+                record = record.with_warning(
+                    "only noise drives it, so the lags were chosen by the error one row ahead"
+                )
 
         plant = _plant(self, record, design or self.design(structure), structure)
         design, taps = plant.design, len(plant.taps) // plant.design.basis.input_count

@@ -135,8 +135,18 @@ class StructureSearch:
             selector.simplest([best, curved], _FOR_CURVES * self._doubt) if curved.curves else best
         )
 
+    def unexplained(self, structure: Structure) -> float:
+        """The least share of an output's variance that its free run misses."""
+        squares, _ = self._free_runs([structure])
+        return float(np.min(squares.mean(axis=(1, 2)) / self._spread**2))
+
     def _score(self, structures: list[Structure]) -> Reals:
-        """The mean log of each one's free-run errors on the folds, which no one fold can sway.
+        """The mean log of each one's errors on the folds, which no one fold can sway."""
+        squares, terms = self._free_runs(structures)
+        return np.log(squares).mean(axis=(0, 2)) / 2 + self._cost * terms
+
+    def _free_runs(self, structures: list[Structure]) -> tuple[Reals, Reals]:
+        """Mean squared errors [output, structure, fold], and each one's terms for an output.
 
         All run at once, on a pool of terms.
         """
@@ -155,7 +165,7 @@ class StructureSearch:
         # Below a few codes, an error is rounding. A run that left the range counts for no more.
         limit, floor = 20 * self._spread[:, None, None], 4 * self._data.lsb
         squares = np.mean(errors.clip(-limit, limit) ** 2, axis=0) + floor**2
-        return np.log(squares).mean(axis=(0, 2)) / 2 + self._cost * members.sum(axis=2).mean(axis=1)
+        return squares, members.sum(axis=2).mean(axis=1)
 
     def _pool(self, structures: list[Structure]) -> tuple[Codes, Terms, Flags]:
         signals = self._space.signals
