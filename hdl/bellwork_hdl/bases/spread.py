@@ -10,8 +10,8 @@ from ..fixed import Reals
 _EVEN_SHARE = 0.25
 """Of the density. It keeps gaps in the data covered, and bounds how far the widths differ."""
 
-_CROWDED = 1.75
-"""Times the mean density. Following less would only put a ripple into the second derivative."""
+_NEARLY_EVEN = 0.1
+"""Kolmogorov's distance. Following less would only put a ripple into the second derivative."""
 
 _MOST_PAST_AN_END = 3
 
@@ -55,12 +55,12 @@ def steepness(units: int, inputs: int) -> float:
 
 def along_a_line(x: Reals, count: int) -> tuple[Reals, Reals]:
     """Centres at equal steps of the smoothed distribution of `x`, and one past each end."""
+    if abs(np.sort(x) - np.linspace(-1, 1, len(x))).max() / 2 < _NEARLY_EVEN:
+        return _evenly(count)
     grid = np.linspace(-1, 1, 64 * count + 1)
     density = scipy.ndimage.gaussian_filter1d(np.histogram(x, grid)[0] / len(x), 32)
     density = (1 - _EVEN_SHARE) * density + _EVEN_SHARE / len(density)
     distribution = np.append(0, np.cumsum(density))
-    if density.max() < _CROWDED * density.mean():
-        return _evenly(count)
     inner = np.interp(np.linspace(0, distribution[-1], count - 2), distribution, grid)
     # Gaussians sum to something smooth only if their spacing changes gradually.
     gaps = np.exp(scipy.ndimage.gaussian_filter1d(np.log(np.diff(inner)), 1))

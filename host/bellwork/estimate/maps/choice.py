@@ -18,9 +18,6 @@ _NO_EVIDENCE = SOME_EVIDENCE / 16
 _ROUNDING = 3e-5
 """Of a score. Each size rounds the inputs differently, which many rows would take for evidence."""
 
-_FINEST_CODES = 2
-"""A validated error of fewer codes than this is the core's own rounding, which no size can mend."""
-
 
 class Sizes:
     """The trials of one task."""
@@ -30,7 +27,7 @@ class Sizes:
         # A trial holds the features of many rows, so only the last few are kept.
         self.trial = lru_cache(3)(partial(Trial, task))
         self._tuning = tuning_for(task.form.design().basis)
-        self._floor = 2 * math.log(_FINEST_CODES * task.form.design().formats.data.lsb)
+        self._floor = 2 * math.log(self._tuning.finest_codes * task.form.design().formats.data.lsb)
         self.score = cache(self._score)
         form, capacity = task.form, task.form.design().basis.capacity
         ample = self._tuning.ample_sizes(task.group_count)

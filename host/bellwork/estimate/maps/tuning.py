@@ -31,6 +31,9 @@ class Tuning[B: Static = Any]:
     modest_size: ClassVar[int] = 0
     """Only a stiff penalty calls for a smaller size than this."""
 
+    finest_codes: ClassVar[float] = 2
+    """A validated error of fewer codes is the core's own rounding, which no size can mend."""
+
     is_local: ClassVar[bool] = False
     """Whether rows leave all but the nearest units untouched."""
 
@@ -116,6 +119,8 @@ class BernsteinTuning(Tuning[Bernstein]):
 
 class FixedUnitsTuning(Tuning[FixedUnits]):
     """The step is divided by the greatest φ·φ in range, so that all rows of a kind weigh alike."""
+
+    finest_codes = 4
 
     def ample_sizes(self, rows: int) -> Sequence[int]:
         usual = 32 if self.basis.inputs == 1 else 64
