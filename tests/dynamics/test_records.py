@@ -215,10 +215,11 @@ def simulated(seed, kind):
 @pytest.mark.parametrize("seed,kind", [(0, "two rates"), (1, "double"), (2, "growing")])
 def test_uneven_steps_are_resampled(seed, kind, tmp_path):
     time, u, x = simulated(seed, kind)
-    with pytest.warns(bellwork.IdentificationWarning, match="resampled"):
+    with pytest.warns(bellwork.IdentificationWarning):
         result = bellwork.identify(
             inputs=u, outputs=x[:, 1], time=time, input_lags=3, output_lags=2
         )
+    assert "resampled" in result.warnings[0]
     assert abs(np.log(result.model.poles[-1]) / result.model.dt - RESONANCE) < 3
 
     result.model.save(tmp_path / "model.json")

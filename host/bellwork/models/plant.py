@@ -67,6 +67,8 @@ class Plant[B: Regression | Fir = Any](Model[B]):
             raise InputError(f"the time between rows cannot be {self.dt:g} s")
         if not (SHORTEST_STEP < self.time_unit < 1 / SHORTEST_STEP and self.time_rounding >= 0):
             raise InputError("the unit of time must be positive, and its rounding not negative")
+        if self.longest_step and not (self.time and self.dt and self.dt <= self.longest_step):
+            raise InputError("a longest step needs time stamps, and cannot be less than dt")
 
     def seconds(self, rows: Rows) -> Reals:
         """The time stamps."""
