@@ -65,7 +65,7 @@ def solve(
     if tikhonov is not None:
         if method == "bernstein":
             raise InputError("the Bernstein operator takes no tikhonov")
-        require_between("tikhonov", tikhonov, TIKHONOVS[0], 1e6)
+        require_between("tikhonov", tikhonov, 0, 1e6)
     tikhonovs = TIKHONOVS if tikhonov is None else [tikhonov]
     basis = basis or ("bernstein" if method == "bernstein" else None)
     rows, inputs, targets = as_rows(x, y)

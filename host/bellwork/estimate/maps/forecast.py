@@ -53,8 +53,8 @@ class Forecast:
         features, targets, of_groups = pool @ features, pool @ targets, pool.power(2) @ of_rows
         self.group_count, self._gain = len(targets), float(of_groups.mean())
 
-        self.validation = GeneralisedCrossValidation(features, targets, lsb)
-        equations = normal_equations(features, self.validation.targets, of_groups)
+        self.validator = GeneralisedCrossValidation(features, targets, lsb)
+        equations = normal_equations(features, self.validator.targets, of_groups)
         self._problem = LeastSquares(*equations, penalty)
         # Curvature along each input leaves free whatever is linear in each.
         self.likelihood = MarginalLikelihood(
@@ -63,7 +63,7 @@ class Forecast:
         self._approached: dict[float, Reals] = {}
 
     def solution(self, step_ratio: float, time: float, step_scale: float = 1.0) -> Reals:
-        """For `validation` to read. `step_scale` scales the steps that follow the approach."""
+        """For `validator` to read. `step_scale` scales the steps that follow the approach."""
         if step_ratio and time not in self._approached:
             self._approached[time] = self._descend(
                 None, max(1, self.max_rate / ROWS_A_CELL), time / 4

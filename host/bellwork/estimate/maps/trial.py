@@ -93,12 +93,12 @@ class Trial:
         """Of a solve. A curvature penalty leaves it nothing to do."""
         if self.task.tikhonov is not None or self.penalised:
             return self.task.tikhonov or 0.0
-        validation = self.forecast.validation
+        validator = self.forecast.validator
 
         def score(tikhonov: float) -> float:
             solution = self._minimum(0, tikhonov)
-            fits = self.is_safe(validation.weights(solution))
-            return float(validation.validate(solution).scores.mean()) if fits else math.inf
+            fits = self.is_safe(validator.weights(solution))
+            return float(validator.validate(solution).scores.mean()) if fits else math.inf
 
         return Selector[float].by(score).best(TIKHONOVS[::-1])
 
@@ -125,7 +125,7 @@ class Trial:
 
     def validation(self, smooth: float) -> Validation:
         if smooth not in self._validations:
-            self._validations[smooth] = self.forecast.validation.validate(self._solution(smooth))
+            self._validations[smooth] = self.forecast.validator.validate(self._solution(smooth))
         return self._validations[smooth]
 
     def score(self, smooth: float, output: int | None = None) -> float:
@@ -146,7 +146,7 @@ class Trial:
 
     def weights(self, smooth: float) -> Reals:
         """[weight, output], after the most passes."""
-        return self.forecast.validation.weights(self._solution(smooth))
+        return self.forecast.validator.weights(self._solution(smooth))
 
     def passes_needed(self, smooth: float, points: Codes) -> int:
         """Halves the most for as long as the map moves by under a tenth of its uncertainty."""
@@ -158,7 +158,7 @@ class Trial:
         passes, fewest = self.most_passes, max(_FEWEST_PASSES, min(self.most_passes // 3, 100))
         while (fewer := passes // 2) >= fewest:
             short = forecast.solution(ratio, self._time(fewer), scale) - solution
-            moved = features @ forecast.validation.weights(short)
+            moved = features @ forecast.validator.weights(short)
             if (np.mean(moved**2, axis=0) > variance / 100).any():
                 break
             passes = fewer
