@@ -27,6 +27,8 @@ _LONGEST_LEAD = 1024
 """A fold's run starts up to this many rows before its end, so that slow errors can show."""
 _LEAST_COST_OF_A_TERM, _ROWS_A_TERM = 0.002, 3
 """In the log of the error. Among so many structures, a large one is likelier to be lucky."""
+_COST_OF_A_FILTER = 0.001
+"""For each doubling. It settles a tie, since a model tracks more slowly through a long one."""
 _FOR_CURVES, _FOR_COUPLING = 1, 4
 """Over the root of the rows: what each must take off the log of the error.
 
@@ -143,7 +145,8 @@ class StructureSearch:
     def _score(self, structures: list[Structure]) -> Reals:
         """The mean log of each one's errors on the folds, which no one fold can sway."""
         squares, terms = self._free_runs(structures)
-        return np.log(squares).mean(axis=(0, 2)) / 2 + self._cost * terms
+        costs = self._cost * terms + _COST_OF_A_FILTER * np.array([s.filter for s in structures])
+        return np.log(squares).mean(axis=(0, 2)) / 2 + costs
 
     def _free_runs(self, structures: list[Structure]) -> tuple[Reals, Reals]:
         """Mean squared errors [output, structure, fold], and each one's terms for an output.
