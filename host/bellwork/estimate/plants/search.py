@@ -27,7 +27,7 @@ _LONGEST_LEAD = 1024
 """A fold's run starts up to this many rows before its end, so that slow errors can show."""
 _LEAST_COST_OF_A_TERM, _ROWS_A_TERM = 0.002, 3
 """In the log of the error. Among so many structures, a large one is likelier to be lucky."""
-_COST_OF_A_FILTER = 0.0005
+_COST_OF_A_FILTER = 0.0008
 """For each doubling. It settles a tie, since a model tracks more slowly through a long one."""
 _FOR_CURVES, _FOR_COUPLING = 1, 4
 """Over the root of the rows: what each must take off the log of the error.
