@@ -21,13 +21,15 @@ from bellwork_sim.testing.core_bench import check_core
 from bellwork_sim.testing.script import stimuli, workout
 
 FIR = {"kind": "fir", "taps": 3}
+BAND = {"kind": "gaussian", "size": 8, "window": 6, "sigma": 0.75}
 FORMS = {
-    "unrolled": (FIR, {"fold": 2, "outputs": 2}),
+    "chain": (FIR, {"fold": 2, "outputs": 2}),
     "in turns": (FIR, {}),
     "one multiplier": (FIR, {"fold": 24, "pipelining": "shallow"}),
     "deep": (FIR, {"fold": 1, "pipelining": "deep"}),
     "narrow": (FIR, {"data_width": 10, "weight_width": 28}),
-    "band": ({"kind": "gaussian", "size": 8, "window": 6, "sigma": 0.75}, {}),
+    "band": (BAND, {}),
+    "chained band": (BAND, {"fold": 7}),
     "surface": ({"kind": "bernstein", "degree": 1, "inputs": 2}, {"fold": 3}),
     "units": ({"kind": "sigmoid", "units": 2}, {}),
     "plant": ({"kind": "arx", "taps": 1, "constant": True, "filtering": True}, {}),
@@ -47,11 +49,11 @@ def fir():
 
 @pytest.fixture(scope="module")
 def curve():
-    with open_device("virtual", Design.load("gaussian-1d-rls")) as device:
+    with open_device("virtual", replace(Design.load("gaussian-1d-rls"), fold=32)) as device:
         yield device
 
 
-@pytest.mark.parametrize("form", sweep(FORMS, quick=["unrolled", "in turns"]))
+@pytest.mark.parametrize("form", sweep(FORMS, quick=["chain", "chained band", "in turns"]))
 def test_the_gateware_matches_the_model(simulator, form):
     design = by_rls(FORMS[form][0], **FORMS[form][1])
     script = workout(design, length=8, settings=[{"forgetting": [0]}, {"forgetting": [3]}])

@@ -78,6 +78,7 @@ class Pipeline:
         self._multipliers: list[SharedMultiplier] = []
         self._within_reach: list[SharedMultiplier] = []
         self._nested: list[Pipeline] = []
+        self._prefix = ""
         self._pipelining = pipelining
         self._enclosed = pipelining != "standard"
         self.frugal = pipelining == "shallow"
@@ -106,6 +107,7 @@ class Pipeline:
             fold=self.fold,
             interval=interval,
         )
+        inner._prefix = f"{self._prefix}inner_{len(self._nested)}_"
         self._nested.append(inner)
         return inner
 
@@ -114,14 +116,6 @@ class Pipeline:
         other = self.nested(self.m, enter, interval=interval)
         other._within_reach = [replace(each, taken=set()) for each in self._multipliers]
         return other
-
-    @contextmanager
-    def apart(self, when: bool = True) -> Iterator[None]:
-        """Products made within share multipliers with no others, which keeps their wires short."""
-        outside = self._within_reach
-        self._within_reach = [] if when else outside
-        yield
-        self._within_reach = outside
 
     @contextmanager
     def unhurried(self, when: bool = True) -> Iterator[None]:
@@ -290,7 +284,7 @@ class Pipeline:
         part = self.parts.multiplier(
             a_width, b_width, register_inputs=inputs, register_output=output
         )
-        self.m.submodules[f"multiplier_{len(self._multipliers)}"] = part
+        self.m.submodules[f"{self._prefix}multiplier_{len(self._multipliers)}"] = part
         self._multipliers.append(SharedMultiplier(part))
         self._within_reach.append(self._multipliers[-1])
         return self._multipliers[-1]

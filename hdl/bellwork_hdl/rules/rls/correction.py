@@ -83,5 +83,5 @@ class Correction:
         change = pipe.registered(replace(self._row, pipe=pipe).change(gain, delta, Timed.steady(0)))
 
         back = counting(pipe, range(rows), change.time - 1).value
-        add_burst(pipe, store.bank, store.place(last_row - back, output), change, rows)
+        add_burst(pipe, store.bank, store.address(last_row - back, output), change, rows)
         return change.time + rows + store.latency

@@ -78,33 +78,37 @@ class Eliminated(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    """The hardware of a row. Each of `lanes` takes the next few of the later residuals."""
+    """The hardware of a row. Each of `lanes` takes the next few of the later residuals.
+
+    urgent: whether the loop from a coefficient to its update is to have the fewest clocks.
+    """
 
     pipe: Pipeline
     formats: RlsFormats
     settings: Mapping[str, Sequence[Timed]]
     energy: Store
     lanes: Sequence[Store]
-    in_turns: bool
+    chained: bool
+    urgent: bool
 
     def eliminate(self, index: Timed, v: Residuals, learn: Timed, tail: Timed) -> Eliminated:
         """`index` is the row in the stores, and `tail` whether it is among the `tail_rows`."""
         pipe, core = self.pipe, self.formats.core
-        if self.in_turns:
+        if not self.chained:
             # An early read lets the next row start, and single products fit in around the burst.
             differences = self._differences(index, v, SOONEST_READ)
-        with pipe.unhurried(not self.in_turns):
+        with pipe.unhurried(self.chained):
             active = self._is_active(v.pivot, learn, tail)
             weighted = pipe.multiply(v.alpha, gated(pipe, v.pivot, active), "weighted")
             weighted = weighted.narrowed(core.error)
             square = pipe.multiply(weighted, v.pivot, "square")
         energy, full, loop = self._energy(index, square, active)
-        with pipe.unhurried(not self.in_turns):
+        with pipe.unhurried(self.chained):
             gain = self._gain(weighted, energy)
             used = pipe.multiply(weighted, gain.coarse).floor(core.step.fraction)
             alpha = subtract(pipe, v.alpha, used)
 
-        if not self.in_turns:
+        if self.chained:
             # A late read keeps the coefficients' loop short.
             late = max(gain.mantissa.time - _ELIMINATION_CLOCKS, SOONEST_READ)
             differences = self._differences(index, v, late)
@@ -112,14 +116,13 @@ class Row:
         later, clipped, weight_clipped = [], [], []
         for lane, (read_time, difference) in zip(self.lanes, differences, strict=True):
             residuals, overflows = saturate(pipe, difference, core.error, "residual")
-            with pipe.apart(not self.in_turns):
-                change = self.change(own_gain, difference, overflows)
+            change = self.change(own_gain, difference, overflows)
             later += unfold(pipe, residuals)
             clipped += accumulate(pipe, overflows, lane.beats)
             weight_clipped.append(lane.add(index, change))
             loop = max(loop, change.time + lane.latency - read_time)
         overflowed = any_of(pipe, clipped, "clipped")
-        if not self.in_turns:
+        if self.chained:
             overflowed = pipe.registered(overflowed)
         alpha = _passed_on(pipe, alpha, overflowed, core.step.width)
         any_weight = any_of(pipe, weight_clipped, "clipped")
@@ -132,8 +135,8 @@ class Row:
             values, waiting = waiting[: lane.beats], waiting[lane.beats :]
             burst = kept(pipe, fold(pipe, values, SOONEST_READ), time)
             k = lane.read(index, burst.time, self.formats.core.tap.fraction, "k")
-            with pipe.apart(not self.in_turns):
-                differences.append((k.time, self._less(burst, pipe.multiply(k, v.pivot))))
+            product = pipe.multiply(k, v.pivot, urgent=self.urgent)
+            differences.append((k.time, self._less(burst, product)))
         return differences
 
     def _is_active(self, pivot: Timed, learn: Timed, tail: Timed) -> Timed:
@@ -207,7 +210,7 @@ class Row:
             return Mux(coarse, code.shift_right(EXPONENT_SHIFT), code)[:width].as_signed()
 
         operand = pipe.logic(fitted, residuals, overflows, cost=Delay.LUT, name="operand")
-        product = pipe.multiply(operand, gain.mantissa)
+        product = pipe.multiply(operand, gain.mantissa, urgent=self.urgent)
         first = product.fraction - to.fraction - EXPONENT_SHIFT
         shifts = [first + n * EXPONENT_SHIFT for n in range(EXPONENTS + 1)]
         exponent = pipe.logic(

@@ -18,9 +18,11 @@ from ...registers import WEIGHT_BASE, WORD, Access, Register
 from ...specification import Specification
 from ..plan import Plan
 from ..rule import Outcome, Rule, smoothing_step
-from .arrangements import in_turns, is_unrolled, unrolled
+from .chain import in_a_chain
 from .formats import FLOOR, FORGETTING, RlsFormats
+from .layout import is_chained
 from .triangle import Triangle
+from .turns import in_turns, row_clocks
 
 _HEADROOM, _HEADROOM_FOR_TAILS = 5, 7
 """For the coefficients of correlated terms, and for those that reach 1 / `_LEAST_RESIDUAL`."""
@@ -64,8 +66,8 @@ class Rls(Rule):
         ]
 
     def screens(self, design: Specification) -> bool:
-        """In unrolled rows, later samples have learned from a target before its error is known."""
-        return design.guarded and not is_unrolled(design)
+        """In a chain, later samples have learned from a target before its error is known."""
+        return design.guarded and not is_chained(design)
 
     def weight_addresses(self, design: Specification) -> Codes:
         return WEIGHT_BASE + Triangle.of(design).offsets
@@ -98,21 +100,20 @@ class Rls(Rule):
         triangle = Triangle.of(design)
         headroom = _HEADROOM_FOR_TAILS if triangle.tail_rows else _HEADROOM
         width = 1 + headroom + _FRACTION
-        return {"weight_width": width, "weight_headroom": headroom, "fold": triangle.columns}
+        return {"weight_width": width, "weight_headroom": headroom, "fold": triangle.rows_a_sample}
 
     def foldings(self, design: Specification) -> Iterator[tuple[int, int | None]]:
-        columns = Triangle.of(design).columns
-        spread = (fold for fold in (8, 12, 16, 24, 32, 48) if fold < columns)
+        rows = Triangle.of(design).rows_a_sample
+        chained = (fold for fold in (8, 12, 16, 24, 32, 48) if fold < rows)
         # A row outlasts its columns anyway. In 1.6 times as long, two multipliers will do.
-        shared = (math.ceil(columns * times) for times in (1.6, 2, 3, 4, 8, 16, 32))
-        return ((fold, 0) for fold in (*spread, *shared) if fold > design.fold)
+        shared = (math.ceil(rows * times) for times in (1.6, 2, 3, 4, 8, 16, 32))
+        return ((fold, 0) for fold in (*chained, *shared) if fold > design.fold)
 
     def first_plan(self, design: Specification) -> Plan:
-        triangle = Triangle.of(design)
-        if is_unrolled(design):
+        if is_chained(design):
             return Plan(max(design.fold, 2), 0)
-        rows = max(design.fold, triangle.columns, 2)
-        return Plan(rows * triangle.rows_a_sample, 0, row_interval=rows)
+        clocks = max(row_clocks(design), 2)
+        return Plan(clocks * Triangle.of(design).rows_a_sample, 0, row_interval=clocks)
 
     def build(
         self,
@@ -126,7 +127,7 @@ class Rls(Rule):
         predicting = design.predicting()
         band = design.basis.band(pipe, predicting, sample)
         sample = replace(sample, learn=unless_resting(pipe, sample))
-        arrange = unrolled if is_unrolled(design) else in_turns
+        arrange = in_a_chain if is_chained(design) else in_turns
         errors = arrange(pipe, design, sample, band, port, plan)
         wide = [subtract(pipe, *pair) for pair in zip(sample.target, errors.values, strict=True)]
         return Outcome.saturating(

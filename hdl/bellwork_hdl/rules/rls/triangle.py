@@ -48,8 +48,7 @@ class Triangle:
 
     @property
     def rows(self) -> int:
-        """The fill of the last band runs on into rows that have no term."""
-        return self.terms + self.fill
+        return self.terms
 
     @property
     def rows_a_sample(self) -> int:
@@ -66,10 +65,11 @@ class Triangle:
 
     @property
     def energy_base(self) -> int:
-        return 1 << ceil_log2(self.rows) + self.column_width
+        """The fill of the last band runs on into rows that have no term, and stay zero."""
+        return 1 << ceil_log2(self.rows + self.fill) + self.column_width
 
     def length(self, row: int) -> int:
-        return self.columns - row * (not self.banded)
+        return self.outputs + min(self.band, self.terms - 1 - row)
 
     @cached_property
     def cells(self) -> tuple[Codes, Codes]:

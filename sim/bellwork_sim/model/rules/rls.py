@@ -92,7 +92,7 @@ class RlsModel:
         v = np.zeros(triangle.rows_a_sample + triangle.band, np.int64)
         v[: len(band)] = band
         clipped, weight_clipped, gains = False, False, {}
-        for n in range(triangle.rows_a_sample):
+        for n in range(min(triangle.rows_a_sample, triangle.rows - first)):
             row, pivot = first + n, int(v[n])
             k = self._k[row, : triangle.length(row)]
             terms = v[n + 1 : n + 1 + len(k) - outputs]
