@@ -56,22 +56,27 @@ def test_streams_registers_and_weights(pair, make_samples, state):
     assert use(pair[0]) == use(pair[1])
 
 
-@pytest.mark.parametrize("length", [1, 100, 230])
-def test_a_replay_is_a_stream_without_results(pair, make_samples, state, length):
+@pytest.mark.parametrize(
+    ("length", "rows"),
+    [(1, None), (100, None), (230, None), *((230, range(a, a + 60)) for a in (20, 90, 170))],
+)
+def test_a_replay_is_a_stream_without_results(pair, make_samples, state, length, rows):
     board, model = pair
     record, steps = make_samples(board.design, length), board.design.formats.step.encode([1, 0.1])
     for step in steps:
         model.set("step", step)
-        model.process(record)
+        model.process(record[rows or range(length)])
     streamed = state(model)
 
     for device in pair:
         device.load(record)
         device.reset()
         done = []
-        device.replay(steps, done.append)
-        assert sum(done) == 2 * length
+        device.replay(steps, done.append, rows=rows)
+        assert sum(done) == 2 * len(rows or record)
         assert state(device) == streamed
+        with pytest.raises(InputError, match="consecutive"):
+            device.replay(steps, rows=range(length + 1))
 
 
 def test_reset_returns_to_the_power_on_state_or_to_another(design, make_samples, state):

@@ -1,6 +1,7 @@
 """The command line: runs a subcommand, and reports its result or its failure."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -22,6 +23,9 @@ from .options import as_flag, check_outputs
 
 FAILED, BAD_INPUT = 1, 2
 INTERRUPTED, PIPE_CLOSED = 128 + signal.SIGINT, 141  # As shells report SIGINT and SIGPIPE.
+
+_OBJECTS_A_COLLECTION = 200_000
+"""Imports and elaboration make many objects that last, which the collector would keep scanning."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -52,6 +56,14 @@ def build_parser() -> Parser:
         command.add_argument("--json", action="store_true", help="print one JSON object")
         command.set_defaults(run=module.run)
     return parser
+
+
+def run_process() -> NoReturn:
+    """`main` as a whole process, which has no need to collect its garbage at the end."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -59,7 +59,6 @@ class BoardDevice(Device):
 
     def __init__(self, port: ByteLine, name: str, built_from: Design | None = None) -> None:
         self._port = port
-        self._pass = b""
         try:
             self.connection = Connection(port, name)
             self.identity, design = self._identify(name, built_from)
@@ -121,19 +120,21 @@ class BoardDevice(Device):
 
     def _load(self) -> None:
         self._require_control()
-        link, count = self.identity.link, len(self._record)
-        data, stride = self.design.sample.pack(self._record), link.record_stride(self.design)
-        # What the buffer cannot hold crosses the line again in every pass.
-        held = min(count, link.record_depth)
-        split = held * self.design.sample.byte_count
-        self._pass = _bursts(Op.REPLAY, held, stride=stride)
-        self._pass += _bursts(Op.LEARN, count - held, data[split:])
-        self._run(_bursts(Op.LOAD, held, data[:split], stride=stride))
+        link = self.identity.link
+        held, stride = self._record[: link.record_depth], link.record_stride(self.design)
+        self._run(_bursts(Op.LOAD, len(held), self.design.sample.pack(held), stride=stride))
 
-    def _replay(self, steps: Codes) -> None:
+    def _replay(self, steps: Codes, rows: range) -> None:
+        link = self.identity.link
+        stride = link.record_stride(self.design)
+        # What the buffer cannot hold crosses the line again in every pass.
+        split = min(max(link.record_depth, rows.start), rows.stop)
+        rest = self._record[split : rows.stop]
+        one_pass = _bursts(Op.REPLAY, split - rows.start, b"", rows.start * stride, stride)
+        one_pass += _bursts(Op.LEARN, len(rest), self.design.sample.pack(rest))
         set_step = command(Op.WRITE, address=self.design.registers.address("step"))
         words = (step.to_bytes(WORD_BYTES, "little") for step in steps.tolist())
-        self._run(b"".join(set_step + word + self._pass for word in words))
+        self._run(b"".join(set_step + word + one_pass for word in words))
 
     def _read(self, addresses: Codes) -> Codes:
         ordered, places = np.unique(addresses, return_inverse=True)

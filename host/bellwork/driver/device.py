@@ -51,20 +51,25 @@ class Device(ABC):
         self._record = samples.copy()
         self._load()
 
-    def replay(self, steps: ArrayLike, progress: Progress | None = None) -> None:
+    def replay(
+        self, steps: ArrayLike, progress: Progress | None = None, *, rows: range | None = None
+    ) -> None:
         """One pass over the loaded record for each code in `steps`, with no results.
 
-        Each pass has the effect of `set("step", code)` and then `process(record)`.
+        Each pass has the effect of `set("step", code)` and then `process(record[rows])`.
         """
-        if not len(self._record):
+        if not (length := len(self._record)):
             raise InputError("there is no record to replay; load one first")
+        rows = range(length) if rows is None else rows
+        if rows.step != 1 or not 0 <= rows.start < rows.stop <= length:
+            raise InputError(f"rows must be consecutive ones of the record's {length}, not {rows}")
         codes = _checked("step", np.ravel(steps), self.design.registers["step"].format)
-        at_once = max(1, _WORK // len(self._record))
+        at_once = max(1, _WORK // len(rows))
         for start in range(0, len(codes), at_once):
             batch = codes[start : start + at_once]
-            self._replay(batch)
+            self._replay(batch, rows)
             if progress:
-                progress(len(batch) * len(self._record))
+                progress(len(batch) * len(rows))
 
     def get(self, name: str) -> Codes:
         """Every word of a register."""
@@ -73,13 +78,17 @@ class Device(ABC):
 
     def set(self, name: str, codes: ArrayLike) -> None:
         """Write a register: a code for each of its words, or one code for them all."""
+        self._write(*self._words(name, codes))
+
+    def _words(self, name: str, codes: ArrayLike) -> tuple[Codes, Codes]:
+        """The addresses of a register, and what to write there."""
         register = self._register(name)
         if register.access in (Access.CONSTANT, Access.STATUS):
             raise InputError(f"the register {name} is read-only")
         words = _checked(name, np.ravel(codes), register.format)
         if len(words) not in (1, register.count):
             raise InputError(f"{name} takes {register.count} codes, not {len(words)}")
-        self._write(self._addresses(register), WORD.from_bits(np.resize(words, register.count)))
+        return self._addresses(register), WORD.from_bits(np.resize(words, register.count))
 
     def flush(self) -> None:
         """Apply every pending update."""
@@ -124,8 +133,9 @@ class Device(ABC):
         """
         self._reset()
         if preset is not None:
-            for register in self.design.registers.with_access(Access.SETTING):
-                self.set(register.name, preset.words(register))
+            settings = self.design.registers.with_access(Access.SETTING)
+            writes = [self._words(register.name, preset.words(register)) for register in settings]
+            self._write(*np.hstack(writes))
             self.write_weights(self.design.weights_in(preset))
 
     def _register(self, name: str) -> Register:
@@ -154,7 +164,7 @@ class Device(ABC):
         """Take note that `_record` has changed."""
 
     @abstractmethod
-    def _replay(self, steps: Codes) -> None: ...
+    def _replay(self, steps: Codes, rows: range) -> None: ...
 
     @abstractmethod
     def _read(self, addresses: Codes) -> Codes: ...

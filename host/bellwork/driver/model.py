@@ -25,10 +25,10 @@ class ModelDevice(Device):
     def _load(self) -> None:
         """The model reads the record where it is."""
 
-    def _replay(self, steps: Codes) -> None:
+    def _replay(self, steps: Codes, rows: range) -> None:
         for step in steps.tolist():
             self._core.write(self.design.registers.address("step"), step)
-            self._core.process(self._record)
+            self._core.process(self._record[rows.start : rows.stop])
 
     def _read(self, addresses: Codes) -> Codes:
         return WORD.from_bits(np.array([self._core.read(place) for place in addresses.tolist()]))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise, starmap
 from typing import Self
 
 import numpy as np
@@ -62,7 +63,8 @@ def first_pass(record: Records, step: int, settings: Settings | None = None) -> 
 
 def learn_stage(device: Device, stage: Stage) -> None:
     """Goes on from the weights that `device` has."""
-    _prepare(device, stage, load=True)
+    device.load(stage.record)
+    _configure(device, stage)
     device.replay(stage.steps)
 
 
@@ -72,14 +74,14 @@ def train(device: Device, run: TrainingRun, progress: Progress | None = None) ->
     It gives the samples learned so far. Checkpoints grow rarer, and the last is at the end.
     """
     device.reset(run.start.preset)
-    loaded, learned, checkpoint = None, 0, 0
-    for stage in run.stages:
-        _prepare(device, stage, load=stage.record is not loaded)
-        loaded, steps, length = stage.record, stage.steps, len(stage.record)
+    learned = checkpoint = 0
+    for stage, rows in _loaded(device, run.stages):
+        _configure(device, stage)
+        steps, length = stage.steps, len(rows)
         while len(steps):
             passes = max(1, math.ceil((checkpoint * _GROWTH - learned) / length))
             now, steps = np.split(steps, [passes])
-            device.replay(now, progress)
+            device.replay(now, progress, rows=rows)
             learned += len(now) * length
             if learned >= checkpoint * _GROWTH or (stage.checkpoint and not len(steps)):
                 yield (checkpoint := learned)
@@ -87,8 +89,21 @@ def train(device: Device, run: TrainingRun, progress: Progress | None = None) ->
         yield learned
 
 
-def _prepare(device: Device, stage: Stage, *, load: bool) -> None:
-    if load:
-        device.load(stage.record)
+def _loaded(device: Device, stages: Sequence[Stage]) -> Iterator[tuple[Stage, range]]:
+    """Each stage, and its rows in what `device` holds. Records that alternate are held together."""
+    last_use = {id(stage.record): index for index, stage in enumerate(stages)}
+    start = end = 0
+    for index, stage in enumerate(stages):
+        end = max(end, last_use[id(stage.record)])
+        if index == end:
+            together, start = stages[start : end + 1], end + 1
+            records = {id(each.record): each.record for each in together}
+            bounds = pairwise(accumulate(map(len, records.values()), initial=0))
+            places = dict(zip(records, starmap(range, bounds), strict=True))
+            device.load(np.concatenate([*records.values()]))
+            yield from ((each, places[id(each.record)]) for each in together)
+
+
+def _configure(device: Device, stage: Stage) -> None:
     for name, words in stage.settings.items():
         device.set(name, words)

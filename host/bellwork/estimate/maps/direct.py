@@ -1,6 +1,6 @@
 """Baldi's direct solve (18), for any basis that is linear in its weights."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import scipy
@@ -11,9 +11,9 @@ from bellwork_hdl.fixed import Reals
 
 from ...models import StaticMap
 from ...models.rows import part
-from ..least_squares import LeastSquares, normal_equations
+from ..least_squares import LeastSquares, Matrix, normal_equations
 from .gaps import Gaps
-from .trial import TIKHONOVS, Trial
+from .trial import TIKHONOVS, Trial, each_at_its_own
 
 MAX_WEIGHTS = 5000
 _FEATURES_AT_ONCE = 1 << 21
@@ -41,17 +41,13 @@ def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, Stati
         more = normal_equations(blank.float_features(positions), targets)
         gram, moments = gram + more[0], moments + more[1]
 
-    def weights(tikhonov: float) -> Reals:
-        problems = {s: LeastSquares(gram, moments, trial.penalty(s)) for s in set(smooths)}
-        solved = {s: p.solve(tikhonov * task.row_count, smoothing=1) for s, p in problems.items()}
-        return np.column_stack([solved[s][:, output] for output, s in enumerate(smooths)])
-
     if gaps := Gaps(trial):
-        first = weights(trial.tikhonov)
+        first = _solver(trial, smooths, gram, moments)(trial.tikhonov)
         positions, targets = gaps.bridges(lambda at: blank.float_features(at) @ first, min(smooths))
         more = normal_equations(blank.float_features(positions), targets)
         gram, moments = gram + more[0], moments + more[1]
 
+    weights = _solver(trial, smooths, gram, moments)
     larger = [alpha for alpha in TIKHONOVS if task.tikhonov is None and alpha > trial.tikhonov]
     tries = ((alpha, weights(alpha)) for alpha in (trial.tikhonov, *larger))
     tikhonov, solved = first_representable(
@@ -59,6 +55,16 @@ def solve_directly(trial: Trial, smooths: Sequence[float]) -> tuple[float, Stati
     )
     shape = len(smooths), *blank.design.bank_addresses.shape[1:]
     return tikhonov, blank.solved(solved.T.reshape(shape), "direct solve")
+
+
+def _solver(
+    trial: Trial, smooths: Sequence[float], gram: Matrix, moments: Reals
+) -> Callable[[float], Reals]:
+    """From Tikhonov's α to the weights."""
+    problems = {s: LeastSquares(gram, moments, trial.penalty(s)) for s in set(smooths)}
+    return lambda tikhonov: each_at_its_own(
+        smooths, lambda s: problems[s].solve(tikhonov * trial.task.row_count, smoothing=1)
+    )
 
 
 def first_representable(

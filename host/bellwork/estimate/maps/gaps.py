@@ -34,7 +34,7 @@ class Gaps:
         self._cell = np.ptp(model.grid_ends) / max(trial.cells, 1)
         can_sag = len(model.inputs) == 1 and trial.penalised and not trial.task.at_data
         can_sag &= trial.tuning.is_local
-        taken = np.unique(model.unrounded(trial.task.rows)[0].round()) if can_sag else np.zeros(1)
+        taken = trial.distinct_positions if can_sag else np.zeros(1)
         wide = np.flatnonzero(np.diff(taken) > _WIDE * self._cell)
         self._usual = np.median(np.diff(taken)) if len(wide) else 0
         self._edges, self._ends = np.c_[taken[wide], taken[wide + 1]], taken[[0, -1]]

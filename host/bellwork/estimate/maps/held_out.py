@@ -8,7 +8,7 @@ from bellwork_hdl.fixed import Reals
 
 from ...models.rows import matrix, part, rms
 from .smoothing import best_smooth
-from .trial import Trial
+from .trial import Trial, each_at_its_own
 
 FOLDS = 5
 _ENOUGH_ROWS = 400
@@ -32,12 +32,8 @@ def held_out_errors(trial: Trial, smooths: Sequence[float]) -> Reals | None:
     for fold in np.unique(folds[folds >= 0]) if groups.max() >= 2 else ():
         rest, unseen = Trial(task.part(folds != fold), model.size), part(task.rows, folds == fold)
         shared = len(set(smooths)) == 1
-        weights = np.column_stack(
-            [
-                rest.weights(best_smooth(rest, None if shared else output, near=smooth))[:, output]
-                for output, smooth in enumerate(smooths)
-            ]
-        )
+        anew = [best_smooth(rest, None if shared else n, near=s) for n, s in enumerate(smooths)]
+        weights = each_at_its_own(anew, rest.weights)
         errors.append(matrix(unseen, model.predicts) - rest.evaluate(weights, unseen))
         if sum(map(len, errors)) >= _ENOUGH_ROWS:
             break

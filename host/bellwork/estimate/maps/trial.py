@@ -35,6 +35,12 @@ _TIME_CONSTANTS = 20
 TIKHONOVS = np.logspace(-12, 0, 25).tolist()
 
 
+def each_at_its_own(smooths: Sequence[float], solve: Callable[[float], Reals]) -> Reals:
+    """[weight, output] with a λ for each output, where `solve` gives them all at one λ."""
+    solved = {smooth: solve(smooth) for smooth in set(smooths)}
+    return np.column_stack([solved[smooth][:, output] for output, smooth in enumerate(smooths)])
+
+
 class Trial:
     """rows_seen: how many of the task's rows the forecast is made from.
 
@@ -102,6 +108,11 @@ class Trial:
 
         return Selector[float].by(score).best(TIKHONOVS[::-1])
 
+    @cached_property
+    def distinct_positions(self) -> Reals:
+        """Of all the rows of a curve, in order."""
+        return np.unique(self.model.unrounded(self.task.rows)[0].round())
+
     @property
     def is_scant(self) -> bool:
         """Whether the rows are too few to tell a curve from noise."""
@@ -166,8 +177,7 @@ class Trial:
 
     def minimum(self, smooths: Sequence[float]) -> Callable[[Rows], Reals]:
         """The map that endless descent would reach, with a λ for each output."""
-        solved = {smooth: self._minimum(smooth, 0) for smooth in set(smooths)}
-        weights = np.column_stack([solved[s][:, output] for output, s in enumerate(smooths)])
+        weights = each_at_its_own(smooths, lambda smooth: self._minimum(smooth, 0))
         return lambda rows: self.evaluate(weights, rows)
 
     def evaluate(self, weights: Reals, rows: Rows) -> Reals:

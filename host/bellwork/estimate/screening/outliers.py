@@ -40,7 +40,7 @@ def outliers(x: Reals, y: Reals) -> Flags:
 
 
 def _isolated(x: Reals, y: Reals) -> Codes:
-    inputs = x.shape[1]
+    inputs, least_noise = x.shape[1], resolution(y)
     count = int(np.clip(len(y) // 3, 6 + 3 * inputs, _NEIGHBOURS + 4 * inputs).clip(max=len(y) - 1))
     rows = usual = np.arange(len(y))[:: -(-len(y) // _MOST_JUDGED)]
     if len(y) <= _MOST_PAIRED:
@@ -48,14 +48,14 @@ def _isolated(x: Reals, y: Reals) -> Codes:
     else:
         tree = scipy.spatial.KDTree(x, balanced_tree=False, compact_nodes=False)
         if len(usual) < len(y):
-            rows = np.concatenate([usual, _doubted(tree.indices, y)])
+            rows = np.concatenate([usual, _doubted(tree.indices, y, least_noise)])
         near = tree.query(x[rows], count + 1)[1]
     near = np.take_along_axis(near, (near == rows[:, None]).argsort(axis=1, stable=True), 1)[:, :-1]
 
     offsets, rises = x[near] - x[rows, None], y[near] - y[rows, None]
     own, residuals, leverage = _robust_fits(offsets, rises)
     local = np.quantile(abs(residuals), 0.75, axis=1) / _THIRD_QUARTILE
-    noise = np.maximum(local, max(np.median(local[: len(usual)]), resolution(y)))
+    noise = np.maximum(local, max(np.median(local[: len(usual)]), least_noise))
     closest, side = slice(2 + 2 * inputs), np.sign(own)[:, None]
     wild = (
         (abs(own) > DEVIATIONS * noise * np.sqrt(1 + leverage))
@@ -68,10 +68,10 @@ def _isolated(x: Reals, y: Reals) -> Codes:
     return np.unique(rows[wild])
 
 
-def _doubted(order: Codes, y: Reals) -> Codes:
+def _doubted(order: Codes, y: Reals, least_noise: float) -> Codes:
     """The rows that are far from the median of those near them in `order`."""
     leaps = abs(y[order] - scipy.ndimage.median_filter(y[order], 9, mode="mirror"))
-    return order[leaps > DEVIATIONS * max(np.median(leaps), resolution(y))]
+    return order[leaps > DEVIATIONS * max(np.median(leaps), least_noise)]
 
 
 def _robust_fits(offsets: Reals, rises: Reals) -> tuple[Reals, Reals, Reals]:
