@@ -4,8 +4,10 @@ Warm-up: the first samples after a reset meet empty delay lines, so their equati
 Rest: while no input moves, only noise is left to learn, and it walks the weights.
 Wild targets: one that is far from its prediction only nudges the weights. Many together are a real
 change, and are learned in full.
+Aftermath: a wild target that is fed back spoils the next equations, even if they seem to hold.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from amaranth.hdl import Cat, Mux, Signal, Value, signed
 
 from .bases.basis import Sample
 from .fixed import Format
-from .pipeline import Delay, Pipeline, Timed, any_of, less, subtract, total, unless
+from .pipeline import Delay, Pipeline, Timed, any_of, gated, less, subtract, total, unless
 from .registers import Access, Preset, Register
 from .specification import Specification
 
@@ -27,6 +29,9 @@ DOUBT_SHIFT = 2
 NUDGE_SHIFT = 3
 """A wild target is learned as an error of the limit over 2 to this power, unless a rule says other.
 That follows a change in a part of a map that too few samples visit to exhaust the patience."""
+
+RESPITE_SHIFT = 3
+"""Aftermaths start at least 2 to this power of their lengths apart, so a real change is learned."""
 
 _DOUBT_DELAY = 2 * Delay.LUT + Delay.ADD
 
@@ -55,9 +60,11 @@ def input_guard_registers(design: Specification) -> list[Register]:
 
 def target_guard_registers(design: Specification) -> list[Register]:
     setting, doc = Access.SETTING, "a greater error is wild; 0 for no limit"
+    aftermath = Register("aftermath", setting, PATIENCE, "samples not learned after a wild target")
     return [
         Register("error_limit", setting, distance_format(design), doc, 0, design.outputs),
         Register("patience", setting, PATIENCE, "wild targets in a row that are a real change"),
+        *[aftermath] * design.basis.feeds_back,
     ]
 
 
@@ -76,6 +83,24 @@ def watched(pipe: Pipeline, sample: Sample) -> Sample:
 def unless_resting(pipe: Pipeline, sample: Sample) -> Timed:
     """Whether the sample is learned. A rule that asks late loses no time to the rest gate."""
     return unless(pipe, sample.learn, sample.resting) if sample.resting else sample.learn
+
+
+def screen_all(
+    pipe: Pipeline,
+    sample: Sample,
+    pairs: Iterable[tuple[Timed, Timed]],
+    learn: Timed,
+    nudge_shift: int = NUDGE_SHIFT,
+) -> list[Verdict]:
+    """For each output's target and prediction. In an aftermath all are wild, with no nudge."""
+    verdicts = [screen(pipe, sample, n, *pair, learn, nudge_shift) for n, pair in enumerate(pairs)]
+    if "aftermath" not in sample.settings:
+        return verdicts
+    tainted = _is_tainted(pipe, sample, [wild for wild, _ in verdicts], learn)
+    return [
+        Verdict(any_of(pipe, [wild, tainted], "wild"), gated(pipe, nudge, wild))
+        for wild, nudge in verdicts
+    ]
 
 
 def screen(
@@ -120,6 +145,26 @@ def tamed(pipe: Pipeline, error: Timed, verdict: Verdict) -> Timed:
     """The error to learn."""
     operands = verdict.wild, verdict.nudge, error
     return pipe.logic(Mux, *operands, cost=Delay.LUT, name="error", fraction=error.fraction)
+
+
+def _is_tainted(pipe: Pipeline, sample: Sample, wilds: Sequence[Timed], learn: Timed) -> Timed:
+    [aftermath], limits = sample.settings["aftermath"], sample.settings["error_limit"]
+    screened = pipe.logic(
+        lambda learn, *limits: learn & Cat(limits).any(),
+        learn,
+        *limits,
+        cost=2 * Delay.LUT,
+        name="screened",
+    )
+    wild, screened = pipe.align([any_of(pipe, wilds, "wild"), screened], Delay.LUT)
+    age = Signal(PATIENCE.width + RESPITE_SHIFT, init=(1 << PATIENCE.width + RESPITE_SHIFT) - 1)
+    with pipe.m.If(pipe.valid(wild.time) & screened.value):
+        with pipe.m.If(age[RESPITE_SHIFT:] < aftermath.value):
+            pipe.m.d.sync += age.eq(age + 1)
+        with pipe.m.Elif(wild.value):
+            pipe.m.d.sync += age.eq(0)
+    tainted = screened.value & (age < aftermath.value)
+    return Timed(tainted, time=wild.time, delay=Delay.ADD + Delay.LUT, name="tainted")
 
 
 def _is_cold(pipe: Pipeline, sample: Sample) -> Timed:

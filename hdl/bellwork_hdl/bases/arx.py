@@ -34,7 +34,6 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
     late_targets: bool = False
 
     feeds_back: ClassVar = True
-    """Whether past outputs are among the signals."""
 
     @property
     def input_count(self) -> int:

@@ -93,6 +93,9 @@ class Basis(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     revision: ClassVar[int] = 1
     """Of its arithmetic. It is part of a design's id: raise it when any feature's bits change."""
 
+    feeds_back: ClassVar[bool] = False
+    """Whether earlier targets come back among the inputs."""
+
     @classmethod
     def kind(cls) -> str:
         return str(cls.__struct_config__.tag)

@@ -31,8 +31,6 @@ class Fir(Dense, frozen=True, kw_only=True, tag="fir", tag_field="kind"):
     dead_time: int = 0
     scaling: bool = False
 
-    feeds_back: ClassVar = False
-
     # The stages of a `Regression`, none of which a delay line has.
     constant: ClassVar = False
     signs: ClassVar = 0

@@ -21,8 +21,9 @@ def counting(pipe: Pipeline, numbers: range, time: int) -> Timed:
 
 
 def kept(pipe: Pipeline, x: Timed, until: int) -> Timed:
-    """`x` at the time `until`, or as soon as it is ready. A burst waits in a memory."""
-    if x.beats == 1 or until - x.time <= _LONGEST_IN_REGISTERS:
+    """`x` at the time `until`, or as soon as it is ready. A stream waits in a memory."""
+    streams = x.beats > 1 or (pipe.interval == 1 and x.life == 1 and len(x.value) > 1)
+    if not streams or until - x.time <= _LONGEST_IN_REGISTERS:
         return pipe.at(x, max(until, x.time))
     x = pipe.registered(x)
     return replace(x, value=through_ring(pipe.m, x, until), time=until)

@@ -96,13 +96,13 @@ class Pipeline:
         """Clocks after which a sample has left no work behind."""
         return max(self._valid) + 1
 
-    def nested(self, m: Module, enter: Value, *, interval: int) -> Pipeline:
+    def nested(self, m: Module, enter: Value, *, interval: int, deep: bool = False) -> Pipeline:
         """A pipeline for work that one sample enters many times. Its multipliers are its own."""
         inner = Pipeline(
             m,
             enter,
             parts=self.parts,
-            pipelining=self._pipelining,
+            pipelining="deep" if deep else self._pipelining,
             operand_width=self._operand_width,
             fold=self.fold,
             interval=interval,
@@ -217,8 +217,13 @@ class Pipeline:
             name,
         )
 
-    def multiply(self, a: Timed, b: Timed, name: str = "product", *, urgent: bool = False) -> Timed:
-        """The exact product. Unless `urgent`, it may wait, to share a part or to ease timing."""
+    def multiply(
+        self, a: Timed, b: Timed, name: str = "product", *, urgent: bool = False, bare: bool = False
+    ) -> Timed:
+        """The exact product. Unless `urgent`, it may wait, to share a part or to ease timing.
+
+        bare: a part of its own registers the operands alone, as a shared one does.
+        """
         fraction = a.fraction + b.fraction
         for constant, other in (a, b), (b, a):
             low, high = constant.bounds
@@ -234,7 +239,8 @@ class Pipeline:
         else:
             # The wire to a multiplier can be long, so only a multiplexer may share its clock.
             direct = not self._enclosed and (urgent or max(a.delay, b.delay) <= Delay.mux(4))
-            multiplier = self._add_multiplier(_signed_width(a), _signed_width(b), not direct, True)
+            registers = (True, self._enclosed) if bare else (not direct, True)
+            multiplier = self._add_multiplier(_signed_width(a), _signed_width(b), *registers)
         multiplier.turns.append((self.during(range(a.time, a.time + span)), a.value, b.value))
 
         part = multiplier.part

@@ -7,6 +7,7 @@ from itertools import chain, count
 
 from amaranth.hdl import Mux, Shape, Signal, unsigned
 
+from .bursts import kept
 from .pipeline import Pipeline
 from .timed import Delay, Timed
 
@@ -42,7 +43,7 @@ def in_rounds(
     # With a lap that has no factor in common with the interval, no two samples meet.
     soonest = inner.align(results, Delay.LUT)[0].time + 1
     lap = next(clocks for clocks in count(soonest) if math.gcd(clocks, pipe.interval) == 1)
-    results = [inner.at(x, lap - 1) for x in results]
+    results = [kept(inner, x, lap - 1) for x in results]
     finished = inner.at(Timed(number, name="round"), lap - 1).value
 
     m, enters = inner.m, pipe.valid(start)

@@ -24,8 +24,8 @@ _LEAST_JITTER, _MOST_IMPLIED_JITTER, _MOST_JITTER = 1 / 256, 1 / 16, 1 / 8
 """As shares of an input's range. The least covers the flicker of an ADC that a table lacked."""
 
 _PATIENCE, _HOLD = 16, 256
-_SETTLING, _FADING = 3, 4
-"""Time constants, for a response and for a wild row."""
+_SETTLING, _HARMFUL, _FADING = 3, 2, 4
+"""Time constants: of a response, and for which a wild row misleads, and can be seen at all."""
 
 
 def guarded_map(model: StaticMap, rows: Rows, residuals: Reals) -> StaticMap:
@@ -59,7 +59,10 @@ def guarded_plant(
     # Once the response is over, each row that is learned only adds its noise.
     response = min(_SETTLING * max(plant.time_constant_rows, filter_rows), len(errors))
     hold = plant.reach + (math.ceil(response) if plant.driven_by else _HOLD)
-    return _guarded(plant, jitters, hold, _limits(errors, _PLANT_DEVIATIONS), _PATIENCE + memory)
+    aftermath = plant.reach + _HARMFUL * (filter_rows - 1)
+    limits = _limits(errors, _PLANT_DEVIATIONS)
+    guarded = _guarded(plant, jitters, hold, limits, _PATIENCE + memory)
+    return guarded.with_codes_it_has(aftermath=PATIENCE.encode(aftermath))
 
 
 def _guarded[M: Model](

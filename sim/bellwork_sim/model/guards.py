@@ -1,12 +1,13 @@
 """The twin of the guards."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from bellwork_hdl.design import Design
 from bellwork_hdl.fixed import Codes, Flags
-from bellwork_hdl.guards import DOUBT_SHIFT, NUDGE_SHIFT
+from bellwork_hdl.guards import DOUBT_SHIFT, NUDGE_SHIFT, RESPITE_SHIFT
 
 from .bases.basis import Batch
 
@@ -45,6 +46,7 @@ class Screen:
         self.wild_targets = 0
         self._doubt = np.zeros(outputs, np.int64)
         self._believed = np.zeros(outputs, bool)
+        self._age = math.inf
 
     @staticmethod
     def is_open(batch: Batch) -> bool:
@@ -60,5 +62,12 @@ class Screen:
         wild = outside & ~self._believed
         self._believed[screened] = (exhausted | self._believed & (doubt > 0))[screened]
         doubt += np.where(outside, ~exhausted << DOUBT_SHIFT, -1 * (screened & (doubt > 0)))
-        self.wild_targets += bool(wild.any())
-        return wild, np.where(errors < 0, ~(limit >> nudge_shift), limit >> nudge_shift)
+        nudges = wild * np.where(errors < 0, ~(limit >> nudge_shift), limit >> nudge_shift)
+        [aftermath] = batch.settings.get("aftermath", [0])
+        tainted = self._age < aftermath
+        if self._age < aftermath << RESPITE_SHIFT:
+            self._age += 1
+        elif wild.any():
+            self._age = 0
+        self.wild_targets += bool(wild.any() or tainted)
+        return wild | tainted, nudges

@@ -161,6 +161,7 @@ def _work_guards(script: Script, signals: dict[str, Records]) -> None:
     """Rest and motion, and errors on both sides of a limit. The guards stay closed afterwards."""
     design, full_scale = script.design, script.design.formats.data.max
     limits = {"jitter": full_scale // 16, "hold": 2, "error_limit": full_scale // 4, "patience": 2}
+    limits["aftermath"] = 1
     limits["ceiling"] = 1 << max(design.weight_width - 17, 0)
     for name, code in limits.items():
         if name in design.registers:

@@ -10,7 +10,7 @@ from amaranth.hdl import Cat, Mux, Signal
 from amaranth.lib import wiring
 
 from ...bases.basis import Basis, Features, Sample
-from ...guards import screen, tamed, unless_resting
+from ...guards import screen_all, tamed, unless_resting
 from ...pipeline import (
     Pipeline,
     Timed,
@@ -86,8 +86,7 @@ class Nlms(Rule):
         # that they stop has an error of zero in it, which keeps it stable at every step.
         learn, verdicts = unless_resting(pipe, sample), []
         if design.guarded:
-            pairs = enumerate(zip(sample.target, stale, strict=True))
-            verdicts = [screen(pipe, sample, n, *pair, learn) for n, pair in pairs]
+            verdicts = screen_all(pipe, sample, zip(sample.target, stale, strict=True), learn)
         learns = [unless(pipe, learn, wild) for wild, _ in verdicts] or [learn] * design.outputs
 
         due = read_time + plan.error_latency

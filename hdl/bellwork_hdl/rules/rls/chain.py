@@ -14,11 +14,12 @@ from amaranth.lib import wiring
 
 from ...bases.basis import Band, Sample
 from ...pipeline import Delay, Pipeline, Timed, any_of, gated
+from ...pipeline.bursts import kept
 from ...pipeline.clocks import delay_line
 from ...pipeline.rounds import Values, in_rounds
 from ...specification import Specification
 from ..plan import Plan, Replan
-from .layout import Errors, first_alpha, row_hardware, serve
+from .layout import Errors, first_alpha, is_urgent, row_hardware, serve
 from .row import Residuals, Row
 from .triangle import Triangle
 
@@ -62,7 +63,9 @@ def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tu
             name: [x.rewired(delay_line(pipe.m, x.value, 1)[-1], x.fraction)]
             for name, [x] in settings.items()
         }
-        inner = pipe.nested(pipe.m, Signal(name="enter"), interval=1)
+        inner = pipe.nested(pipe.m, Signal(name="enter"), interval=1, deep=not is_urgent(design))
+        if is_urgent(design):  # A product and its subtraction then share a clock.
+            inner.budget = pipe.budget
         rows = range(start, min(start + design.fold, triangle.rows))
         lanes = [range(column, column + 1) for column in range(triangle.length(start))]
         yield rows, row_hardware(inner, design, settings, rows, lanes)
@@ -85,9 +88,10 @@ def _one_row(row: Row, triangle: Triangle, plan: Plan, index: Timed, given: Valu
     moved_up = [*terms, Timed.steady(0, pivot.fraction)]
     for ahead in given["rows_to_first"]:
         waits = pipe.logic(lambda rows: rows > 0, ahead, cost=Delay.ADD, name="waits")
+        unmoved = [kept(pipe, given["term"][0], terms[0].time), *terms]
         moved_up = [
-            pipe.logic(Mux, waits, kept, x, cost=Delay.LUT, name="term", fraction=x.fraction)
-            for kept, x in zip([given["term"][0], *terms], moved_up, strict=True)
+            pipe.logic(Mux, waits, *pair, cost=Delay.LUT, name="term", fraction=pivot.fraction)
+            for pair in zip(unmoved, moved_up, strict=True)
         ]
     flags = zip(given["clipped"], (done.clipped, done.weight_clipped), strict=True)
     return {

@@ -22,7 +22,7 @@ from .store import Place, Store
 from .triangle import Triangle
 
 _EASY_LOOP = 7
-"""Clocks from a coefficient to its update, with a register before each multiplier."""
+"""Clocks from a coefficient to its update, with a register on both sides of a multiplier."""
 
 
 class Errors(NamedTuple):
@@ -37,6 +37,11 @@ class Errors(NamedTuple):
 def is_chained(design: Specification) -> bool:
     """Whether the `fold` spreads the rows of a sample over several units."""
     return design.fold < Triangle.of(design).rows_a_sample
+
+
+def is_urgent(design: Specification) -> bool:
+    """Whether a chain's samples come too fast for deep pipelining of its loops."""
+    return is_chained(design) and design.fold < _EASY_LOOP
 
 
 def first_alpha(pipe: Pipeline, sample: Sample) -> Timed:
@@ -70,7 +75,7 @@ def row_hardware(
         Store(pipe, energies, bank, (width, width + 2, width)),
         [Store(pipe, place, bank, widths) for place in cells],
         chained,
-        urgent=chained and design.fold < _EASY_LOOP,
+        is_urgent(design),
     )
 
 

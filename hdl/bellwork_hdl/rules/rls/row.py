@@ -135,7 +135,7 @@ class Row:
             values, waiting = waiting[: lane.beats], waiting[lane.beats :]
             burst = kept(pipe, fold(pipe, values, SOONEST_READ), time)
             k = lane.read(index, burst.time, self.formats.core.tap.fraction, "k")
-            product = pipe.multiply(k, v.pivot, urgent=self.urgent)
+            product = pipe.multiply(k, v.pivot, bare=self.urgent)
             differences.append((k.time, self._less(burst, product)))
         return differences
 
@@ -210,7 +210,7 @@ class Row:
             return Mux(coarse, code.shift_right(EXPONENT_SHIFT), code)[:width].as_signed()
 
         operand = pipe.logic(fitted, residuals, overflows, cost=Delay.LUT, name="operand")
-        product = pipe.multiply(operand, gain.mantissa, urgent=self.urgent)
+        product = pipe.multiply(operand, gain.mantissa, bare=self.urgent)
         first = product.fraction - to.fraction - EXPONENT_SHIFT
         shifts = [first + n * EXPONENT_SHIFT for n in range(EXPONENTS + 1)]
         exponent = pipe.logic(

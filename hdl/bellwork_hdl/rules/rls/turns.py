@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 
 from ...bases.basis import Band, Sample
 from ...fixed import Format
-from ...guards import screen
+from ...guards import screen_all
 from ...pipeline import Delay, Pipeline, Timed, unless
 from ...specification import Specification
 from ..plan import Plan, Replan
@@ -106,9 +106,7 @@ def in_turns(
     verdicts = []
     if design.guarded:
         screened, zero = unless(pipe, sample.learn, clipped), Timed.steady(0, core.error.fraction)
-        verdicts = [
-            screen(pipe, sample, n, e, zero, screened, NUDGE_SHIFT) for n, e in enumerate(errors)
-        ]
+        verdicts = screen_all(pipe, sample, ((e, zero) for e in errors), screened, NUDGE_SHIFT)
         correction = Correction(row, done, left, triangle.rows_a_sample)
         end = correction.apply(pipe, errors, verdicts, screened, index.value)
     inner.finish()

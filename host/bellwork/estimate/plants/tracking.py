@@ -27,8 +27,8 @@ _MOST_WEIGHT_SHARE = 0.5
 _SETTLING = 2
 """Time constants of the noise filter."""
 
-_CLEAN_MEMORY, _NOISY_MEMORY, _NOISY_FILTER = 128, 256, 3
-"""The rows that least squares remembers, and the filter from which a plant needs more."""
+_MEMORY = 128
+"""The rows that least squares remembers. Old rows hold out longest where the input is weakest."""
 _RESTING_RESIDUAL = 1 / 8
 """A row of the triangle rests below this share of the least feature's RMS."""
 
@@ -42,7 +42,7 @@ def conditioned_for_tracking(problem: Problem, weights: Reals) -> Plant:
         step = _CLEAN_STEP if plant.continuous and not plant.filter else _NOISY_STEP
         plant = problem.conditioned(frozen, weights, _ENERGY)
     if by_least_squares(plant.design):
-        return plant.adapting(forget=1 - 1 / _memory(problem))
+        return plant.adapting(forget=1 - 1 / _MEMORY)
     return plant.with_step(step)
 
 
@@ -69,9 +69,7 @@ def in_service(plant: Plant, problem: Problem) -> Plant:
         shift = problem.plant.filter
         plant = plant.in_service(shift, settling=_SETTLING * ((1 << shift) - 1))
     if by_least_squares(plant.design):
-        plant = _with_covariance(
-            plant, problem.filtered.terms @ plant.conditioning.T, _memory(problem)
-        )
+        plant = _with_covariance(plant, problem.filtered.terms @ plant.conditioning.T)
     return plant
 
 
@@ -85,14 +83,10 @@ def with_guards(
     return guarded_plant(plant, rows, errors, 1 << problem.plant.filter, *by_output)
 
 
-def _memory(problem: Problem) -> int:
-    return _NOISY_MEMORY if problem.plant.filter >= _NOISY_FILTER else _CLEAN_MEMORY
-
-
-def _with_covariance(plant: Plant, features: Reals, memory: int) -> Plant:
+def _with_covariance(plant: Plant, features: Reals) -> Plant:
     """That of as many rows as it remembers."""
     design, sizes = plant.design, rms(features, axis=0)
-    gram = features.T @ features * min(1, memory / len(features))
+    gram = features.T @ features * min(1, _MEMORY / len(features))
     least = design.formats.data.encode(_RESTING_RESIDUAL * sizes[sizes > 0].min())
     return plant.with_weight_codes(Rls().words(design, plant.core_weights, gram)).with_codes(
         step=design.formats.step.encode(1), least_residual=least
