@@ -1,4 +1,4 @@
-"""Curves as they really come. Each kind of trouble is tried on several seeds."""
+"""Curves as they really come. Each kind of trouble is a property, tried on seeded draws."""
 
 import json
 from dataclasses import replace
@@ -6,7 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from benchmarks import curves
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.signal import lfilter
+from sweeps import sweep
 
 import bellwork
 from bellwork.cli import main
@@ -14,10 +17,12 @@ from bellwork.models.rows import rms
 from bellwork_hdl.design import Design
 
 GRID = np.linspace(0, 1, 4001)
-seeds = pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))]
+SEEDS = st.integers(0, 2**32)
+FEW = settings(max_examples=3)
+# They choose alike, and a solve is much quicker.
+methods = pytest.mark.parametrize(
+    "method", [pytest.param(bellwork.fit, marks=pytest.mark.slow), bellwork.solve]
 )
-methods = pytest.mark.parametrize("method", [bellwork.fit, bellwork.solve])
 
 
 def sine(x):
@@ -40,9 +45,11 @@ def thermistor(seed):
     return ohms, celsius, lambda ohms: 1 / (np.log(ohms / at_25) / beta + 1 / 298.15) - 273.15
 
 
-@seeds
 @methods
-def test_an_input_that_spans_decades_is_warped(method, seed, tmp_path):
+@FEW
+@given(seed=SEEDS)
+def test_an_input_that_spans_decades_is_warped(method, tmp_path_factory, seed):
+    tmp_path = tmp_path_factory.mktemp("warp")
     ohms, celsius, truth = thermistor(seed)
     result, at = method(ohms, celsius), np.geomspace(ohms.min(), ohms.max(), 1000)
     assert abs(error(result, truth, at)).max() < 0.1
@@ -78,8 +85,9 @@ def test_a_design_that_cannot_warp_says_so():
         bellwork.diffuse(warped.model, 1)
 
 
-@seeds
 @methods
+@FEW
+@given(seed=SEEDS)
 def test_a_wide_gap_is_bridged(method, seed):
     rng = np.random.default_rng(seed)
     x, slope = np.r_[np.linspace(0, 0.1, 200), np.linspace(0.9, 1, 200)], rng.uniform(-3, 3)
@@ -92,62 +100,78 @@ def test_a_wide_gap_is_bridged(method, seed):
     assert abs(error(result, truth)).max() < 0.4
 
 
-@seeds
 @methods
-def test_repeated_rows_are_no_more_evidence(method, seed):
+@FEW
+@given(seed=SEEDS, copies=st.integers(2, 5))
+def test_repeated_rows_are_no_more_evidence(method, seed, copies):
     rng = np.random.default_rng(seed)
     x = np.r_[0, 1, rng.random(58)]
     y = sine(x) + rng.normal(0, 0.1, 60)
-    once, again = (rms(error(method(np.tile(x, n), np.tile(y, n)), sine)) for n in (1, 2 + seed))
+    once, again = (rms(error(method(np.tile(x, n), np.tile(y, n)), sine)) for n in (1, copies))
     assert again == pytest.approx(once, rel=0.1) and again < 0.06
 
 
-@seeds
 @methods
-def test_correlated_noise_is_not_taken_for_detail(method, seed):
-    x, pole = np.linspace(0, 1, 2000), (0.5, 0.3, 0.7)[seed]
+@FEW
+@given(seed=SEEDS, pole=st.floats(0.3, 0.7))
+def test_correlated_noise_is_not_taken_for_detail(method, seed, pole):
+    x = np.linspace(0, 1, 2000)
     noise = lfilter(
         [(1 - pole**2) ** 0.5], [1, -pole], np.random.default_rng(seed).normal(size=2000)
     )
     assert rms(error(method(x, sine(x) + 0.1 * noise), sine)) < 0.025
 
 
-@seeds
-def test_a_season_is_not_taken_for_noise(seed):
+@FEW
+@given(SEEDS, st.floats(0, 20))
+def test_a_season_is_not_taken_for_noise(seed, trend):
     x = np.linspace(0, 1, 240)
 
     def truth(x):
-        return 10 * seed * x + sine(20 * x)
+        return trend * x + sine(20 * x)
 
     y = truth(x) + np.random.default_rng(seed).normal(0, 0.5, len(x))
     assert rms(error(bellwork.solve(x, y), truth)) < 0.35
 
 
 @methods
-@pytest.mark.parametrize("rows", [500, 2000])
-def test_a_line_comes_out_straight(method, rows):
+@FEW
+@given(rows=st.integers(500, 2000), slope=st.sampled_from([1, -40, 1e-6]))
+def test_a_line_comes_out_straight(method, rows, slope):
     x = np.linspace(0, 1, rows)
-    result = method(x, x)
-    misses = codes(result, error(result, lambda x: x))
+    result = method(x, slope * x)
+    misses = codes(result, error(result, lambda x: slope * x))
     assert max(abs(misses).max(), abs(np.diff(misses)).max()) <= 4
 
 
-@seeds
-def test_a_monotone_curve_never_turns_back(seed):
+def step_and_decay(seed):
     rng = np.random.default_rng(seed)
     x, middle = np.r_[0, 1, rng.random(298)], rng.uniform(0.3, 0.7)
 
     def truth(x):
         return np.c_[np.tanh(30 * (x - middle)), np.exp(-9 * x)]
 
-    y = truth(x) + rng.normal(0, 0.05, (300, 2))
+    return x, truth(x) + rng.normal(0, 0.05, (300, 2)), truth
+
+
+def setback(fit):
+    per_code = np.array([column.scale.per_code for column in fit.model.outputs])
+    rising = bellwork.predict(fit.model, GRID) / per_code * [1, -1]
+    return (np.maximum.accumulate(rising) - rising).max()
+
+
+@pytest.mark.slow
+@FEW
+@given(SEEDS)
+def test_a_monotone_curve_never_turns_back(seed):
+    x, y, _ = step_and_decay(seed)
+    assert setback(bellwork.fit(x, y, monotone=True)) <= 5
+
+
+@pytest.mark.parametrize("seed", sweep(range(3), quick=[0]))
+def test_a_monotone_curve_keeps_to_its_rows(seed):
+    x, y, truth = step_and_decay(seed)
     free, held = (bellwork.fit(x, y, monotone=monotone) for monotone in (False, True))
-
-    def setback(fit):
-        per_code = np.array([column.scale.per_code for column in fit.model.outputs])
-        rising = bellwork.predict(fit.model, GRID) / per_code * [1, -1]
-        return (np.maximum.accumulate(rising) - rising).max()
-
     assert setback(held) <= 5 and setback(free) > 100
     assert rms(error(held, truth)) < 1.2 * rms(error(free, truth))
 
@@ -166,7 +190,8 @@ def test_what_cannot_be_monotone_is_refused(x, options, cause):
         bellwork.fit(x, GRID, monotone=True, **options)
 
 
-@seeds
+@settings(max_examples=2)
+@given(SEEDS)
 def test_the_held_out_error_and_the_band_are_true(seed):
     rng = np.random.default_rng(seed)
     x = np.r_[0, 1, rng.random(398)]

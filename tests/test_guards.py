@@ -81,12 +81,17 @@ def test_a_plant_follows_a_change_of_gain(form, noise, gain):
     assert max(cases.gain_error(model, gain) for model in models) < 2
 
 
-def test_a_glitch_leaves_a_plant():
-    record = cases.outputs(1, cases.drive(1, 1000), 0.04)
-    record["y"][900] += 1.5
-    tracked = bellwork.track(record, start=cases.plant(cases.outputs, 0.04))
-    assert tracked.withheld.wild_targets > 0
-    assert cases.free_run_error(tracked.model, cases.outputs) < 1
+@pytest.mark.parametrize("rule", RULES)
+def test_a_glitch_leaves_a_plant(rule):
+    """It is among the past outputs of the next rows too, whose errors are not wild."""
+    errors = []
+    for seed in range(1, 6):
+        record = cases.outputs(seed, cases.drive(seed, 1000), 0.04)
+        record["y"][900] += 1.5
+        tracked = bellwork.track(record, start=cases.plant(cases.outputs, 0.04, rule))
+        assert tracked.withheld.wild_targets > tracked.model.reach
+        errors.append(cases.free_run_error(tracked.model, cases.outputs))
+    assert np.median(errors) < 1
 
 
 def plant_samples(model, record, learn=1):

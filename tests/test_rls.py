@@ -29,7 +29,8 @@ FORMS = {
     "deep": (FIR, {"fold": 1, "pipelining": "deep"}),
     "narrow": (FIR, {"data_width": 10, "weight_width": 28}),
     "band": (BAND, {}),
-    "chained band": (BAND, {"fold": 7}),
+    "chained band": (BAND, {"fold": 5}),
+    "deep band": (BAND, {"fold": 11}),
     "surface": ({"kind": "bernstein", "degree": 1, "inputs": 2}, {"fold": 3}),
     "units": ({"kind": "sigmoid", "units": 2}, {}),
     "plant": ({"kind": "arx", "taps": 1, "constant": True, "filtering": True}, {}),
@@ -53,7 +54,7 @@ def curve():
         yield device
 
 
-@pytest.mark.parametrize("form", sweep(FORMS, quick=["chain", "chained band", "in turns"]))
+@pytest.mark.parametrize("form", sweep(FORMS, quick=["chained band", "in turns"]))
 def test_the_gateware_matches_the_model(simulator, form):
     design = by_rls(FORMS[form][0], **FORMS[form][1])
     script = workout(design, length=8, settings=[{"forgetting": [0]}, {"forgetting": [3]}])
@@ -72,13 +73,18 @@ def test_the_shipped_designs_match_the_model(request, name):
 
 
 @pytest.mark.slow
-def test_the_fastest_folding_gives_the_same_bits(fir):
-    with open_device("virtual", Design.load("fir-16-rls")) as fast:
-        assert fast.design.schedule.clocks_per_sample == 5
-        fir.reset(Preset())
+@pytest.mark.parametrize(
+    ("fixture", "name", "clocks"), [("fir", "fir-16-rls", 5), ("curve", "gaussian-1d-rls", 11)]
+)
+def test_a_chain_gives_the_bits_of_rows_in_turns(request, fixture, name, clocks):
+    slow = request.getfixturevalue(fixture)
+    with open_device("virtual", Design.load(name)) as fast:
+        assert fast.design.schedule.clocks_per_sample == clocks
+        for device in fast, slow:
+            device.reset(Preset({"forgetting": (6,), "least_residual": (0,)}))
         for _, samples in stimuli(fast.design, 200, np.random.default_rng(0)):
-            assert np.array_equal(fast.process(samples), fir.process(samples))
-        assert np.array_equal(fast.read_weights(), fir.read_weights())
+            assert np.array_equal(fast.process(samples), slow.process(samples))
+        assert np.array_equal(fast.read_weights(), slow.read_weights())
 
 
 def test_the_reference_solves_its_normal_equations():
@@ -161,7 +167,7 @@ def test_a_shipped_design_is_its_namesake_and_folds_to_one_multiplier(name):
     assert fold_to(design, 1).schedule.multipliers == 1
 
 
-def test_rows_with_hardware_of_their_own_take_five_clocks_a_sample():
+def test_a_chain_takes_five_clocks_a_sample():
     fastest, *others = foldings(by_rls(FIR, fold=2))
     assert fastest.schedule.clocks_per_sample == 5 < others[0].schedule.clocks_per_sample
 

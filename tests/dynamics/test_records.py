@@ -13,12 +13,14 @@ from bellwork.cli import main
 from bellwork.estimate.plants.from_outputs import OutputForm
 from bellwork.estimate.plants.recording import Clock, Recording
 from bellwork.estimate.plants.tracking import conditioned_for_tracking
-from bellwork.estimate.screening import Screened
+from bellwork.estimate.screening import screen_plant
 from bellwork.models.timing import seconds_in, timeline
 from bellwork.tables import write_csv
 
 POLE = np.exp(-1 / 20)
 LAGS = ("--input-lags", "2", "--output-lags", "1", "--dead-time", "0")
+SEEDS = st.integers(0, 2**32)
+FEW = settings(max_examples=10)
 
 
 def record(seed, rows=1000):
@@ -120,15 +122,14 @@ def test_rows_that_are_lost_are_gaps_and_not_rounding(seed):
     assert line.dt == 1 and np.array_equal(line.gaps, np.diff(kept) > 1)
 
 
-SEEDS = st.integers(0, 2**32)
-FEW = settings(max_examples=10)
-
-
-def posed(u, y):
-    """The plant that the structure's least squares gives, and the record's warnings."""
-    screened = Screened.unseen({"u": u, "y": y})
-    record = Recording.of(screened, Clock(None, None), (), {})
-    problem = OutputForm(["u"], ["y"]).pose(record, None, lambda _: None)
+def posed(u, y, time=None, **form):
+    """The plant that the structure's least squares gives, and the record as it was prepared."""
+    columns = {"u": u, "y": y, "time": time}
+    rows = {name: values for name, values in columns.items() if values is not None}
+    inputs = ["u"] * (u is not None)
+    screened = screen_plant(rows, inputs, ["y"], None)
+    record = Recording.of(screened, Clock(time=None if time is None else "time", dt=None), (), {})
+    problem = OutputForm(inputs, ["y"], **form).pose(record, None, lambda _: None)
     weights = problem.least_squares()
     return conditioned_for_tracking(problem, weights).with_weights(weights), problem.record
 
@@ -145,6 +146,26 @@ def test_a_drift_is_taken_out_and_named(seed, size, shape):
     plant, prepared = posed(u, y + drift)
     assert_found(plant)
     assert prepared.drifts == ({"y": pytest.approx(np.ptp(drift), rel=0.1)} if size else {})
+
+
+@FEW
+@given(SEEDS, st.sampled_from(["empty", "wild", "stuck"]), st.integers(100, 1500))
+def test_bad_rows_leave_the_plant(seed, cause, row):
+    u, y = record(seed, 2000)
+    bad = {"empty": [row, row + 7], "wild": [row], "stuck": [*range(row, row + 300)]}[cause]
+    y[bad] = {"empty": np.nan, "wild": y[row] + 3, "stuck": y[row - 1]}[cause]
+    plant, prepared = posed(u, y)
+    assert_found(plant)
+    assert getattr(prepared.left_out, cause).tolist() == bad == bad[: prepared.left_out.count]
+
+
+@FEW
+@given(SEEDS, st.lists(st.integers(5, 15), min_size=3, max_size=6))
+def test_a_time_that_restarts_parts_experiments(seed, lengths):
+    runs = [(*record([seed, n], 40 * k), np.arange(40.0 * k)) for n, k in enumerate(lengths)]
+    plant, prepared = posed(*np.hstack(runs))
+    assert_found(plant)
+    assert len(prepared.runs) == len(lengths)
 
 
 @FEW
@@ -212,7 +233,15 @@ def simulated(seed, kind):
     return 1e-5 * ticks[at], u[at], np.c_[mode.real, mode.imag][at]
 
 
-@pytest.mark.parametrize("seed,kind", [(0, "two rates"), (1, "double"), (2, "growing")])
+@FEW
+@given(SEEDS, st.sampled_from(["two rates", "double", "growing"]))
+def test_uneven_steps_give_the_true_poles(seed, kind):
+    time, u, x = simulated(seed, kind)
+    plant, _ = posed(u, x[:, 1], time, input_lags=3, output_lags=2)
+    assert abs(np.log(plant.poles[-1]) / plant.dt - RESONANCE) < 3
+
+
+@pytest.mark.parametrize("seed,kind", [(0, "two rates"), (2, "growing")])
 def test_uneven_steps_are_resampled(seed, kind, tmp_path):
     time, u, x = simulated(seed, kind)
     with pytest.warns(bellwork.IdentificationWarning):
@@ -266,12 +295,24 @@ def test_late_stamps_and_lost_rows_are_no_change_of_rate(seed, jitter, lost):
     assert not timeline(time, "t", 0, np.zeros(len(time) - 1, bool)).longest_step
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_ringing_with_no_input_is_found(seed, tmp_path, capsys):
+def ringing(seed):
+    """A pole, its free response, and that with noise."""
     rng = np.random.default_rng(seed)
-    pole, rows = np.exp(-rng.uniform(0.001, 0.005) + 1j * rng.uniform(0.05, 0.3)), np.arange(1000)
-    y = 3 + (pole**rows).real
-    write_csv(data := str(tmp_path / "data.csv"), ["y"], y + rng.normal(0, 0.002, 1000))
+    pole = np.exp(-rng.uniform(0.001, 0.005) + 1j * rng.uniform(0.05, 0.3))
+    y = 3 + (pole ** np.arange(1000)).real
+    return pole, y, y + rng.normal(0, 0.002, 1000)
+
+
+@FEW
+@given(SEEDS)
+def test_a_ringing_with_no_input_is_found(seed):
+    pole, _, measured = ringing(seed)
+    assert abs(posed(None, measured)[0].poles - pole).min() < 3e-4
+
+
+def test_the_commands_take_a_record_with_no_input(tmp_path, capsys):
+    (pole, y, measured), rows = ringing(0), np.arange(1000)
+    write_csv(data := str(tmp_path / "data.csv"), ["y"], measured)
     model, out = str(tmp_path / "model.json"), str(tmp_path / "out.csv")
     assert main(["identify", data, "--output", "y", "-o", model, "--report", f"{model}.html"]) == 0
     assert abs(bellwork.load_model(model).poles - pole).min() < 3e-4

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from benchmarks import systems
 from benchmarks.records import varied_records
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import bellwork
@@ -19,7 +21,8 @@ def test_a_linear_plant_gets_no_curves(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [2, 3, 7])
+@settings(max_examples=4)
+@given(st.integers(0, 2**32))
 def test_curves_are_taken_only_where_they_help(seed):
     assert systems.over_linear(seed) <= 1.02
 

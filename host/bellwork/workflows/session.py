@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,7 @@ class Session:
         """A number of rows, and the model as of them."""
         self._checkpoint_due = 0.0
         self._tracker = start.tracker(device)
-        self._empty = [np.zeros(0, np.int64)]
+        self._empty = array("q")
         self._norms = np.zeros(len(start.tracks))
         self._recent = np.zeros((0, len(start.tracks)))
 
@@ -42,12 +43,10 @@ class Session:
         A row with a NaN is left out, and has NaN for what cannot be known of it.
         """
         rows = checked(select(self.start.learns_from, *data), may_be_empty=True)
-        learned, empty = (
-            self._tracker(rows),
-            np.logical_or.reduce([np.isnan(v) for v in rows.values()]),
-        )
+        learned = self._tracker(rows)
+        empty = np.logical_or.reduce([np.isnan(values) for values in rows.values()])
         if empty.any():
-            self._empty.append(self.rows + np.flatnonzero(empty))
+            self._empty.extend(self.rows + np.flatnonzero(empty))
             learned = learned.without(empty)
         error = learned.error[learned.predicted]
         self.rows += len(learned.error)
@@ -85,7 +84,7 @@ class Session:
         ]
 
     def left_out(self, first_row: int = 0) -> LeftOut:
-        return LeftOut(empty=first_row + np.concatenate(self._empty))
+        return LeftOut(empty=first_row + np.array(self._empty))
 
     def withheld(self) -> Withheld:
         return Withheld.read(self.device)

@@ -23,6 +23,9 @@ from .layout import Errors, first_alpha, is_urgent, row_hardware, serve
 from .row import Residuals, Row
 from .triangle import Triangle
 
+_BUDGET_AT_EASE = Delay.BLOCK_WIRE + Delay.LUT
+"""A long chain takes nearly every multiplier, so the wires to them need clocks of their own."""
+
 
 def in_a_chain(
     pipe: Pipeline,
@@ -64,8 +67,8 @@ def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tu
             for name, [x] in settings.items()
         }
         inner = pipe.nested(pipe.m, Signal(name="enter"), interval=1, deep=not is_urgent(design))
-        if is_urgent(design):  # A product and its subtraction then share a clock.
-            inner.budget = pipe.budget
+        # In a hurry, a product and its subtraction share a clock.
+        inner.budget = pipe.budget if is_urgent(design) else _BUDGET_AT_EASE
         rows = range(start, min(start + design.fold, triangle.rows))
         lanes = [range(column, column + 1) for column in range(triangle.length(start))]
         yield rows, row_hardware(inner, design, settings, rows, lanes)

@@ -21,8 +21,8 @@ from .row import Row
 from .store import Place, Store
 from .triangle import Triangle
 
-_EASY_LOOP = 7
-"""Clocks from a coefficient to its update, with a register on both sides of a multiplier."""
+_EASY_LOOP = 11
+"""Clocks from a coefficient to its update, in a deep pipeline."""
 
 
 class Errors(NamedTuple):

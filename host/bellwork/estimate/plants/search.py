@@ -121,9 +121,9 @@ class StructureSearch:
             return selector.search(starts, lambda s: space.allowed(space.neighbours(s)), self._beam)
 
         selector = Selector(scores)
-        best = selector.simplest(
-            [linear(coupled=False), linear(coupled=True)], _FOR_COUPLING * self._doubt
-        )
+        best = linear(coupled=False)
+        if self._y.shape[1] > 1:
+            best = selector.simplest([best, linear(coupled=True)], _FOR_COUPLING * self._doubt)
         if not space.arrays:
             return best
         curved = selector.search(
