@@ -103,7 +103,8 @@ class Fitter:
 
     def _smallest(self, design: Design, preset: Preset | None) -> Contents:
         """The bare link, no guards and one lane. More folding adds registers."""
-        one_lane = min(max(design.fold, design.outputs * design.bank_count), MAX_FOLD)
+        usual = design.rule.usual_settings(design).get("fold", 1)
+        one_lane = min(max(design.fold, usual, design.outputs * design.bank_count), MAX_FOLD)
         for candidate in foldings(replace(design, fold=one_lane, lookahead=0, guards=False)):
             if candidate.schedule.multipliers <= self._usable.dsps:
                 break

@@ -53,7 +53,8 @@ def in_a_chain(
         passing["term"] = passing["term"][: 1 + len(row.lanes) - design.outputs]
         one_row = partial(_one_row, row, triangle, plan)
         passing = in_rounds(pipe, row.pipe, len(rows), passing, shapes, one_row)
-    return Errors(passing["target"], *passing["clipped"])
+    clipped, weight_clipped = passing["clipped"]
+    return Errors(passing["target"], clipped, weight_clipped)
 
 
 def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tuple[range, Row]]:
