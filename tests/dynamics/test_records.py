@@ -128,7 +128,7 @@ def posed(u, y, time=None, **form):
     rows = {name: values for name, values in columns.items() if values is not None}
     inputs = ["u"] * (u is not None)
     screened = screen_plant(rows, inputs, ["y"], None)
-    record = Recording.of(screened, Clock(time=None if time is None else "time", dt=None), (), {})
+    record = Recording.of(screened, Clock(None if time is None else "time", None), (), {})
     problem = OutputForm(inputs, ["y"], **form).pose(record, None, lambda _: None)
     weights = problem.least_squares()
     return conditioned_for_tracking(problem, weights).with_weights(weights), problem.record
