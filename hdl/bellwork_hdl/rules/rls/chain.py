@@ -68,7 +68,7 @@ def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tu
             for name, [x] in settings.items()
         }
         inner = pipe.nested(pipe.m, Signal(name="enter"), interval=1, deep=not is_urgent(design))
-        # In a hurry, a product and its subtraction share a clock.
+        # If it is urgent, a product and its subtraction share a clock.
         inner.budget = pipe.budget if is_urgent(design) else _BUDGET_AT_EASE
         rows = range(start, min(start + design.fold, triangle.rows))
         lanes = [range(column, column + 1) for column in range(triangle.length(start))]
@@ -79,7 +79,8 @@ def _one_row(row: Row, triangle: Triangle, plan: Plan, index: Timed, given: Valu
     pipe, [learn], [alpha] = row.pipe, given["learn"], given["alpha"]
     pivot, *terms = given["term"]
     learns, tail = learn, Timed.steady(Const(triangle.tail_rows > 0, 1))
-    for ahead in given["rows_to_first"]:
+    if triangle.banded:
+        [ahead] = given["rows_to_first"]
         # Outside the sample's own rows, a pivot of zero leaves everything as it is.
         own, tail = (_within(pipe, ahead, n) for n in (triangle.rows_a_sample, triangle.tail_rows))
         pivot, learns = gated(pipe, pivot, own), gated(pipe, learn, own)
@@ -90,7 +91,7 @@ def _one_row(row: Row, triangle: Triangle, plan: Plan, index: Timed, given: Valu
 
     terms = done.later[triangle.outputs :]
     moved_up = [*terms, Timed.steady(0, pivot.fraction)]
-    for ahead in given["rows_to_first"]:
+    if triangle.banded:
         waits = pipe.logic(lambda rows: rows > 0, ahead, cost=Delay.ADD, name="waits")
         unmoved = [kept(pipe, given["term"][0], terms[0].time), *terms]
         moved_up = [
