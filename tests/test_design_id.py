@@ -23,7 +23,7 @@ PINNED = [
     ("nlms", {"kind": "sigmoid", "units": 3}, 0x7E3D8114, "7c7ea80fab96"),
     ("backpropagation", {"kind": "network", "units": 3}, 0xCDB5EAB6, "347c51256a7d"),
     ("nlms", {"kind": "fir", "taps": 3, "scaling": True}, 0x68CEB7BF, "8a366eaefb9e"),
-    ("nlms", {"kind": "arx", "taps": 1} | TERMS, 0xF6EF52D0, "e02eeacf25d6"),
+    ("nlms", {"kind": "arx", "taps": 1} | TERMS, 0xCCEF96DF, "e02eeacf25d6"),
     (
         "nlms",
         {"kind": "state-space", "states": 1, "differencing": True} | TERMS,

@@ -17,6 +17,7 @@ from bellwork.cli import main
 from bellwork.exporting import drop_in
 from bellwork_hdl.design import Design
 from bellwork_hdl.registers import Preset
+from bellwork_hdl.rules import Rls
 from bellwork_sim.model import CoreModel
 from bellwork_sim.testing.simulators import bench_parameters, simulate
 
@@ -187,6 +188,15 @@ def test_a_board_without_guards_is_named():
     bare = bellwork.open_device("model", replace(model.design, guards=False))
     with pytest.warns(bellwork.GuardWarning, match="build it from this model"):
         bellwork.track(counts[:5], np.zeros(5), start=model, device=bare)
+
+
+def test_a_chain_says_that_it_has_no_error_limits():
+    design = Design.from_dict({"basis": {"kind": "gaussian", "size": 8}}).with_rule(Rls())
+    x = np.linspace(0, 1, 50)
+    model = bellwork.solve(x, x**2, design=design, device="model").model
+    chain = open_device("model", replace(design, fold=5))
+    with pytest.warns(bellwork.GuardWarning, match="no error limits"):
+        bellwork.track(x, x**2, start=model, device=chain)
 
 
 def test_track_says_what_it_withheld(tmp_path, capsys):

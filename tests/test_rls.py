@@ -23,13 +23,13 @@ from bellwork_sim.testing.script import stimuli, workout
 FIR = {"kind": "fir", "taps": 3}
 BAND = {"kind": "gaussian", "size": 8, "window": 6, "sigma": 0.75}
 FORMS = {
-    "chain": (FIR, {"fold": 2, "outputs": 2}),
+    "chain": (FIR | {"taps": 7}, {"fold": 2, "outputs": 2}),
     "in turns": (FIR, {}),
     "one multiplier": (FIR, {"fold": 24, "pipelining": "shallow"}),
     "deep": (FIR, {"fold": 1, "pipelining": "deep"}),
     "narrow": (FIR, {"data_width": 10, "weight_width": 28}),
     "band": (BAND, {}),
-    "chained band": (BAND, {"fold": 5}),
+    "chained band": (BAND, {"fold": 6}),
     "deep band": (BAND, {"fold": 11}),
     "surface": ({"kind": "bernstein", "degree": 1, "inputs": 2}, {"fold": 3}),
     "units": ({"kind": "sigmoid", "units": 2}, {}),
@@ -179,6 +179,7 @@ def test_a_chain_takes_five_clocks_a_sample():
         ({"kind": "gaussian", "inputs": 2}, {}, "Gaussian array of one input"),
         ({"kind": "sigmoid", "units": 64}, {}, "up to 64 fixed features"),
         ({"kind": "gaussian"}, {"channels": 2}, "cannot have channels"),
+        ({"kind": "gaussian", "size": 4096}, {}, "with fold = 32, rows take turns"),
         (FIR, {"lookahead": 2}, "cannot have lookahead"),
         (FIR, {"weight_width": 24}, "an energy takes a weight's word"),
     ],

@@ -34,7 +34,7 @@ _HANDSHAKE_CLOCKS = 2
 
 def guard_events(design: Specification, rule: Rule) -> dict[str, str]:
     resting = {"resting": "samples that were not learned, as no input had moved"}
-    wild = {"wild_targets": "samples with a target past its error limit"}
+    wild = {"wild_targets": "samples with a target past its limit, or spoiled by one"}
     return (resting if design.guarded else {}) | (wild if rule.screens(design) else {})
 
 

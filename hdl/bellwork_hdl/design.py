@@ -97,10 +97,10 @@ class Design[B: Basis = Basis](Specification[B]):
 
     def with_rule(self, rule: Rule | None) -> Self:
         """With that rule, if one is given, and the word lengths and the folding that suit it."""
-        if rule in (None, self.rule):
+        if rule is None or rule == self.rule:
             return self
-        other = replace(self, rule=rule)
-        return replace(other, **other.rule.usual_settings(other))
+        settings = rule.usual_settings(self) if rule.suits(self.basis) else {}
+        return replace(self, rule=rule, **settings)
 
     def without_learner(self, preset: Preset) -> tuple[Self, Preset]:
         """A core that only predicts, and what it starts from. It needs the weights alone."""

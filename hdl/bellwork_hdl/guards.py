@@ -60,7 +60,7 @@ def input_guard_registers(design: Specification) -> list[Register]:
 
 def target_guard_registers(design: Specification) -> list[Register]:
     setting, doc = Access.SETTING, "a greater error is wild; 0 for no limit"
-    aftermath = Register("aftermath", setting, PATIENCE, "samples not learned after a wild target")
+    aftermath = Register("aftermath", setting, PATIENCE, "samples that a wild target spoils")
     return [
         Register("error_limit", setting, distance_format(design), doc, 0, design.outputs),
         Register("patience", setting, PATIENCE, "wild targets in a row that are a real change"),
@@ -92,7 +92,7 @@ def screen_all(
     learn: Timed,
     nudge_shift: int = NUDGE_SHIFT,
 ) -> list[Verdict]:
-    """For each output's target and prediction. In an aftermath all are wild, with no nudge."""
+    """For each output's target and prediction. In an aftermath, only a nudge is learned."""
     verdicts = [screen(pipe, sample, n, *pair, learn, nudge_shift) for n, pair in enumerate(pairs)]
     if "aftermath" not in sample.settings:
         return verdicts

@@ -33,6 +33,7 @@ class Arx(Regression, frozen=True, kw_only=True, tag="arx", tag_field="kind"):
     dead_time: int = 0
     late_targets: bool = False
 
+    revision: ClassVar = 2
     feeds_back: ClassVar = True
 
     @property

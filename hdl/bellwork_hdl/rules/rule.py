@@ -68,7 +68,7 @@ class Rule(ABC):
         """What the rule adds to the register map."""
 
     def screens(self, design: Specification[Any]) -> bool:
-        """Whether it keeps wild targets out, by `guards.screen`."""
+        """Whether it keeps wild targets out, by `guards.screen_all`."""
         return design.guarded
 
     def settings_for(self, design: Specification[Any], size: int) -> Settings:

@@ -7,7 +7,7 @@ import numpy as np
 from bellwork_hdl.fixed import Reals
 from bellwork_hdl.guards import HOLD, PATIENCE, distance_format
 
-from ..models import Model, Plant, Rows, StaticMap
+from ..models import InputOutputModel, Model, Plant, Rows, StaticMap
 from ..models.rows import matrix, rms
 from .screening.columns import noise_of
 
@@ -24,8 +24,10 @@ _LEAST_JITTER, _MOST_IMPLIED_JITTER, _MOST_JITTER = 1 / 256, 1 / 16, 1 / 8
 """As shares of an input's range. The least covers the flicker of an ADC that a table lacked."""
 
 _PATIENCE, _HOLD = 16, 256
-_SETTLING, _HARMFUL, _FADING = 3, 2, 4
-"""Time constants: of a response, and for which a wild row misleads, and can be seen at all."""
+_SETTLING = 3
+"""Time constants in a plant's response."""
+_HARMFUL, _FADING = 2, 4
+"""Time constants of a filter: while a wild row in it misleads, and while it still shows."""
 
 
 def guarded_map(model: StaticMap, rows: Rows, residuals: Reals) -> StaticMap:
@@ -33,7 +35,7 @@ def guarded_map(model: StaticMap, rows: Rows, residuals: Reals) -> StaticMap:
     positions, targets = model.unrounded(model.in_range(rows))
     per_code = [column.scale.per_code for column in model.outputs]
     errors = model.design.formats.data.decode(residuals / per_code)
-    share = _noise_share(rms(errors, axis=0), targets)
+    share = noise_share(rms(errors, axis=0), targets)
     jitters = [_jitter(x, share) for x in model.design.formats.data.decode(positions).T]
     return _guarded(model, jitters, _HOLD, _limits(errors, _MAP_DEVIATIONS), _PATIENCE)
 
@@ -46,7 +48,7 @@ def guarded_plant(
     The others are RMS errors by output, in the user's units. A driven plant is at rest when its
     inputs are, since a glitch on an output is no excitation.
     """
-    share = _noise_share(free_run, matrix(rows, plant.predicts))
+    share = noise_share(free_run, matrix(rows, plant.predicts))
     jitters = [math.inf] * len(plant.inputs)
     for place, column in enumerate(plant.inputs):
         if column.name in plant.driven_by:
@@ -59,9 +61,12 @@ def guarded_plant(
     # Once the response is over, each row that is learned only adds its noise.
     response = min(_SETTLING * max(plant.time_constant_rows, filter_rows), len(errors))
     hold = plant.reach + (math.ceil(response) if plant.driven_by else _HOLD)
-    aftermath = plant.reach + _HARMFUL * (filter_rows - 1)
     limits = _limits(errors, _PLANT_DEVIATIONS)
     guarded = _guarded(plant, jitters, hold, limits, _PATIENCE + memory)
+    if not isinstance(guarded, InputOutputModel):
+        return guarded
+    fed_back = [lag for name in guarded.predicts for lag in guarded.lags.get(name, ())]
+    aftermath = max(fed_back, default=0) + _HARMFUL * (filter_rows - 1)
     return guarded.with_codes_it_has(aftermath=PATIENCE.encode(aftermath))
 
 
@@ -84,18 +89,18 @@ def _limits(errors: Reals, deviations: float) -> Reals:
     return np.maximum(deviations * rms(errors, axis=0), tail)
 
 
-def _noise_share(errors: Reals, outputs: Reals) -> float:
+def noise_share(errors: Reals, outputs: Reals) -> float:
     """The least ratio of an output's RMS error to its spread."""
     return float(np.min(errors / outputs.std(axis=0).clip(1e-300)))
 
 
-def _jitter(values: Reals, noise_share: float) -> float:
+def _jitter(values: Reals, error_share: float) -> float:
     """The noise on an input is seen from row to row, unless the input itself jumps about.
 
     It is also about as much as would explain the outputs' errors, at most.
     """
     span = float(np.ptp(values))
-    implied = min(_JITTER_DEVIATIONS * noise_share * values.std(), _MOST_IMPLIED_JITTER * span)
+    implied = min(_JITTER_DEVIATIONS * error_share * values.std(), _MOST_IMPLIED_JITTER * span)
     # An input that is mostly held still has only its moves for second differences.
     seen = _JITTER_DEVIATIONS * noise_of(values) * (np.mean(np.diff(values) != 0) > 1 / 2)
     return float(max(implied, seen * (seen < _MOST_JITTER * span), _LEAST_JITTER * span))

@@ -76,11 +76,18 @@ class Session:
 
     @property
     def warnings(self) -> list[str]:
-        if self.device.design.guarded or not self.start.guards:
+        guards, design = self.start.guards, self.device.design
+        if not guards or "error_limit" in design.registers:
+            return []
+        if not design.guarded:
+            lack = "no guards, so rest and wild targets"
+        elif guards.error_limit:
+            lack = "no error limits, so wild targets"
+        else:
             return []
         return [
-            f"the board on {self.device.name} has no guards, so rest and wild targets can spoil "
-            "the model; build it from this model to have them"
+            f"the board on {self.device.name} has {lack} can spoil the model; "
+            "build it from this model to have them"
         ]
 
     def left_out(self, first_row: int = 0) -> LeftOut:

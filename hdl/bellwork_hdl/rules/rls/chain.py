@@ -19,7 +19,7 @@ from ...pipeline.clocks import delay_line
 from ...pipeline.rounds import Values, in_rounds
 from ...specification import Specification
 from ..plan import Plan, Replan
-from .layout import Errors, first_alpha, is_urgent, row_hardware, serve
+from .layout import Errors, first_alpha, is_urgent, row_hardware, serve, unit_rows
 from .row import Residuals, Row
 from .triangle import Triangle
 
@@ -61,7 +61,7 @@ def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tu
     """The rows of each unit, and its hardware, with a lane for each column of the first."""
     triangle = Triangle.of(design)
     settings = {name: sample.settings[name] for name in ("forgetting", "least_residual")}
-    for start in range(0, triangle.rows, design.fold):
+    for rows in unit_rows(design):
         # The settings pass from unit to unit too, or one wire would have to cross the chip.
         settings = {
             name: [x.rewired(delay_line(pipe.m, x.value, 1)[-1], x.fraction)]
@@ -70,8 +70,7 @@ def _units(pipe: Pipeline, design: Specification, sample: Sample) -> Iterator[tu
         inner = pipe.nested(pipe.m, Signal(name="enter"), interval=1, deep=not is_urgent(design))
         # If it is urgent, a product and its subtraction share a clock.
         inner.budget = pipe.budget if is_urgent(design) else _BUDGET_AT_EASE
-        rows = range(start, min(start + design.fold, triangle.rows))
-        lanes = [range(column, column + 1) for column in range(triangle.length(start))]
+        lanes = [range(column, column + 1) for column in range(triangle.length(rows.start))]
         yield rows, row_hardware(inner, design, settings, rows, lanes)
 
 
@@ -93,7 +92,7 @@ def _one_row(row: Row, triangle: Triangle, plan: Plan, index: Timed, given: Valu
     moved_up = [*terms, Timed.steady(0, pivot.fraction)]
     if triangle.banded:
         waits = pipe.logic(lambda rows: rows > 0, ahead, cost=Delay.ADD, name="waits")
-        unmoved = [kept(pipe, given["term"][0], terms[0].time), *terms]
+        unmoved = [kept(pipe, given["term"][0], done.later[-1].time), *terms]
         moved_up = [
             pipe.logic(Mux, waits, *pair, cost=Delay.LUT, name="term", fraction=pivot.fraction)
             for pair in zip(unmoved, moved_up, strict=True)

@@ -21,8 +21,8 @@ from .row import Row
 from .store import Place, Store
 from .triangle import Triangle
 
-_EASY_LOOP = 11
-"""Clocks from a coefficient to its update, in a deep pipeline."""
+SHORTEST_LOOP, _EASY_LOOP = 5, 11
+"""Clocks from a coefficient to its update: at the least, and in a deep pipeline."""
 
 
 class Errors(NamedTuple):
@@ -37,6 +37,12 @@ class Errors(NamedTuple):
 def is_chained(design: Specification) -> bool:
     """Whether the `fold` spreads the rows of a sample over several units."""
     return design.fold < Triangle.of(design).rows_a_sample
+
+
+def unit_rows(design: Specification) -> list[range]:
+    """For each unit of a chain. Fewer rows than its loop has clocks would gain no rate."""
+    rows, share = range(Triangle.of(design).rows), max(design.fold, SHORTEST_LOOP)
+    return [rows[start : start + share] for start in rows[::share]]
 
 
 def is_urgent(design: Specification) -> bool:

@@ -80,6 +80,7 @@ class Eliminated(NamedTuple):
 class Row:
     """The hardware of a row. Each of `lanes` takes the next few of the later residuals.
 
+    chained: whether it is a unit of a chain, and not one that all rows take turns on.
     urgent: whether the loop from a coefficient to its update is to have the fewest clocks.
     """
 

@@ -20,12 +20,14 @@ from ..plan import Plan
 from ..rule import Outcome, Rule, smoothing_step
 from .chain import in_a_chain
 from .formats import FLOOR, FORGETTING, RlsFormats
-from .layout import is_chained
+from .layout import SHORTEST_LOOP, is_chained, unit_rows
 from .triangle import Triangle
 from .turns import in_turns, row_clocks
 
 _HEADROOM, _HEADROOM_FOR_TAILS = 5, 7
 """For the coefficients of correlated terms, and for those that reach 1 / `_LEAST_RESIDUAL`."""
+_MOST_UNITS = 32
+"""Of a chain. They would take over 500 multipliers."""
 _FRACTION = 22
 _LEAST_RESIDUAL = 2**-7
 _LOADED_ENERGY = 1.0
@@ -50,6 +52,11 @@ class Rls(Rule):
             raise InputError(f"the rule rls cannot have {settings[0]}; use nlms")
         reason = "an energy takes a weight's word"
         require_between("with rls, weight_width", design.weight_width, 28, WORD.width, reason)
+        if is_chained(design) and (units := len(unit_rows(design))) > _MOST_UNITS:
+            raise InputError(
+                f"with rls, fold = {design.fold} makes a chain of {units} units, and the most is "
+                f"{_MOST_UNITS}; with fold = {Triangle.of(design).rows_a_sample}, rows take turns"
+            )
 
     def registers(self, design: Specification) -> Sequence[Register]:
         residual = Format(design.data_width - 1, design.data_width - 1, signed=False)
@@ -111,7 +118,7 @@ class Rls(Rule):
 
     def first_plan(self, design: Specification) -> Plan:
         if is_chained(design):
-            return Plan(max(design.fold, 2), 0)
+            return Plan(max(design.fold, SHORTEST_LOOP), 0)
         clocks = max(row_clocks(design), 2)
         return Plan(clocks * Triangle.of(design).rows_a_sample, 0, row_interval=clocks)
 

@@ -29,7 +29,7 @@ class Store:
     ) -> None:
         self._pipe, self._place, self.beats = pipe, place, place.beats
         self._beat_width = ceil_log2(place.beats)
-        self._depth = (place.rows - 1 << self._beat_width) + place.beats
+        self._depth = place.rows << self._beat_width
         self.bank = bank(pipe.parts, self._depth, *widths)
         pipe.m.submodules[f"words_from_{place.base}"] = self.bank
         self.latency = self.bank.latency(self._depth)

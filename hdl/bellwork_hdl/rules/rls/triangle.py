@@ -65,7 +65,7 @@ class Triangle:
 
     @property
     def energy_base(self) -> int:
-        """The fill of the last band runs on into rows that have no term, and stay zero."""
+        """Where the energies start: past the rows of zeros that the last band's fill runs into."""
         return 1 << ceil_log2(self.rows + self.fill) + self.column_width
 
     def length(self, row: int) -> int:

@@ -9,8 +9,8 @@ from bellwork_hdl.rules import Rls
 
 from ...models import InputOutputModel, Plant
 from ...models.adaptation import by_least_squares
-from ...models.rows import part, rms
-from ..guards import guarded_plant
+from ...models.rows import matrix, part, rms
+from ..guards import guarded_plant, noise_share
 from .problem import Problem
 
 _CLEAN_STEP, _NOISY_STEP = 0.5, 0.2
@@ -29,6 +29,8 @@ _SETTLING = 2
 
 _MEMORY = 128
 """The rows that least squares remembers. Old rows hold out longest where the input is weakest."""
+_NOISY = 0.02
+"""If the free run misses more of the outputs' spread, twice as many rows are needed to average."""
 _RESTING_RESIDUAL = 1 / 8
 """A row of the triangle rests below this share of the least feature's RMS."""
 
@@ -76,10 +78,13 @@ def in_service(plant: Plant, problem: Problem) -> Plant:
 def with_guards(
     plant: Plant, problem: Problem, free_run: Mapping[str, float], one_step: Mapping[str, float]
 ) -> Plant:
-    """From those RMS errors on the record, and from the errors of the filtered equations."""
+    """They and its memory come from those RMS errors on the record, and its equations' errors."""
     record, (terms, target) = problem.record, problem.filtered
     rows, errors = part(record.rows, record.inside), target - terms @ plant.weights.T
-    by_output = (np.array([*rmse.values()]) for rmse in (free_run, one_step))
+    by_output = [np.array([*rmse.values()]) for rmse in (free_run, one_step)]
+    is_noisy = noise_share(by_output[0], matrix(rows, plant.predicts)) > _NOISY
+    if is_noisy and by_least_squares(plant.design):
+        plant = plant.adapting(forget=1 - 1 / (2 * _MEMORY))
     return guarded_plant(plant, rows, errors, 1 << problem.plant.filter, *by_output)
 
 
