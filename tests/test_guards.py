@@ -194,7 +194,7 @@ def test_a_chain_says_that_it_has_no_error_limits():
     design = Design.from_dict({"basis": {"kind": "gaussian", "size": 8}}).with_rule(Rls())
     x = np.linspace(0, 1, 50)
     model = bellwork.solve(x, x**2, design=design, device="model").model
-    chain = open_device("model", replace(design, fold=5))
+    chain = bellwork.open_device("model", replace(design, fold=5))
     with pytest.warns(bellwork.GuardWarning, match="no error limits"):
         bellwork.track(x, x**2, start=model, device=chain)
 

@@ -37,6 +37,6 @@ class Withheld:
     def notes(self) -> list[str]:
         causes = {
             "rows at rest, where no change is learned until an input moves": self.resting,
-            "rows at or just after a wild target, which at most nudged the model": self.wild_targets,
+            "rows at or just after a wild target, which at most gave a nudge": self.wild_targets,
         }
         return [f"{cause}: {count:,}" for cause, count in causes.items() if count]
