@@ -77,6 +77,32 @@ def test_cells_of_several_lines_keep_rows_and_line_numbers(size):
         read_table("-", "x")
 
 
+CODES = st.lists(st.tuples(st.integers(0, 4095), st.integers(0, 4095)), min_size=8, max_size=30)
+
+
+@given(CODES, st.sampled_from([("HEX", "03x"), ("BINARY", "012b"), ("UNSIGNED", "d")]))
+def test_codes_are_read_in_their_radix(rows, radix):
+    name, form = radix
+    lines = (f"{n},{x:{form}},{y}\n" for n, (x, y) in enumerate(rows))
+    with piped(f"n,x,y\nRadix - UNSIGNED,{name},UNSIGNED\n{''.join(lines)}".encode()):
+        assert np.array_equal(read_table("-", "xy").matrix("xy"), rows)
+
+
+@given(CODES, st.sampled_from(["x: {} V, y: {} mA", "x={} y={}", "x:{}\ty:{}"]))
+def test_a_log_of_named_values_is_a_table(rows, form):
+    with piped("".join(form.format(*row) + "\n" for row in rows).encode()):
+        assert np.array_equal(read_table("-", "xy").matrix("xy"), rows)
+
+
+@given(CODES, st.integers(2, 7), st.sampled_from(["tare done", "sensor ready", "low battery"]))
+def test_a_message_among_the_rows_costs_none(rows, place, message):
+    lines = ["x,y", *(f"{x},{y}" for x, y in rows), ""]
+    lines.insert(place, message)
+    with piped("\n".join(lines).encode()):
+        table = read_table("-", "xy")
+    assert np.array_equal(table.matrix("xy"), rows) and table.messages == [(place + 1, message)]
+
+
 @EXAMPLES
 @given(tables(spoil=True))
 def test_a_bad_cell_anywhere_is_named(table):
