@@ -78,7 +78,7 @@ def in_service(plant: Plant, problem: Problem) -> Plant:
 def with_guards(
     plant: Plant, problem: Problem, free_run: Mapping[str, float], one_step: Mapping[str, float]
 ) -> Plant:
-    """They and its memory come from those RMS errors on the record, and its equations' errors."""
+    """And with a memory to suit. Both follow from those RMS errors, and the equations' own."""
     record, (terms, target) = problem.record, problem.filtered
     rows, errors = part(record.rows, record.inside), target - terms @ plant.weights.T
     by_output = [np.array([*rmse.values()]) for rmse in (free_run, one_step)]
@@ -89,7 +89,7 @@ def with_guards(
 
 
 def _with_covariance(plant: Plant, features: Reals) -> Plant:
-    """That of as many rows as it remembers."""
+    """That of `_MEMORY` rows."""
     design, sizes = plant.design, rms(features, axis=0)
     gram = features.T @ features * min(1, _MEMORY / len(features))
     least = design.formats.data.encode(_RESTING_RESIDUAL * sizes[sizes > 0].min())
