@@ -109,6 +109,15 @@ def test_units_in_names(name, seconds):
     assert seconds_in(name) == seconds
 
 
+@given(
+    st.sampled_from(["t", "time", "Time", "stamp"]),
+    st.sampled_from(["{}_{}", "{} ({})", "{} [{}]"]),
+    st.sampled_from([("s", 1), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9), ("min", 60)]),
+)
+def test_a_unit_is_read_however_the_name_gives_it(name, form, unit):
+    assert seconds_in(form.format(name, unit[0])) == unit[1]
+
+
 @given(st.floats(0.2, 9.9).filter(lambda step: 0.05 < step % 1 < 0.95), st.floats(0, 1000))
 def test_rounded_stamps_give_the_true_step(step, start):
     line = timeline(np.round(start + step * np.arange(500)), "t", 0, np.zeros(499, bool))

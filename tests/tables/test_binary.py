@@ -10,6 +10,8 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.io import savemat
 
 from bellwork.tables import ReadOptions, read_table, survey
@@ -201,7 +203,10 @@ def test_a_missing_library_is_named(path, monkeypatch):
         read_table(path, "xy")
 
 
-def test_a_matlab_string_beside_the_arrays(tmp_path):
+@given(label=st.from_regex(r"[a-w][a-z0-9_]{0,30}", fullmatch=True))
+def test_a_matlab_string_beside_the_arrays(tmp_path_factory, label):
+    tmp_path = tmp_path_factory.mktemp("matlab")
+
     def element(kind, body):
         return struct.pack("<II", kind, len(body)) + body + bytes(-len(body) % 8)
 
@@ -210,7 +215,7 @@ def test_a_matlab_string_beside_the_arrays(tmp_path):
 
     shape, name = element(5, struct.pack("<ii", 1, 1)), element(1, b"")
     handle = array(13, shape, name, element(6, bytes(4)))
-    string = array(17, *(element(1, word) for word in (b"label", b"MCOS", b"string")), handle)
+    string = array(17, *(element(1, word) for word in (label.encode(), b"MCOS", b"string")), handle)
     savemat(file := io.BytesIO(), {"x": X, "y": Y})
     (path := tmp_path / "data.mat").write_bytes(file.getvalue() + string)
     assert read_table(path, "xy").matrix("xy").tolist() == np.c_[X, Y].tolist()
